@@ -1,0 +1,96 @@
+"""The depth across each edge: where the owner's surface starts, where the hidden one does, and what lies between."""
+
+import cv2
+import numpy as np
+
+from occlusion_ros.detection.frame import to_metres
+from occlusion_ros.detection.thinning import Edges
+from occlusion_ros.detection.working_size import shrink_factor
+
+_REACH = 11  # pixels to each side, at the working size
+_SETTLED = 0.015  # A surface has begun where the next two pixels are within this share of the depth.
+_STRAY = 0.02  # the relative distance from its surface at which a pixel is a phantom
+_NOWHERE = np.float32(1e9)  # farther than any depth
+
+
+def _first(mask: np.ndarray) -> np.ndarray:
+    """The first true row of each column, or the number of rows."""
+    countdown = np.arange(len(mask), 0, -1, dtype=np.uint8)[:, None]
+    return len(mask) - (mask * countdown).max(0, initial=0).astype(np.intp)
+
+
+def _pick(depths: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    found = depths.take(np.minimum(rows, len(depths) - 1) * len(rows) + np.arange(len(rows)))
+    return np.where(rows < len(depths), found, np.float32(np.nan))
+
+
+class DepthProfiles:
+    """Profiles follow rows and columns, so that neighbouring ones leave no pixel out. A slanted edge gets both."""
+
+    def __init__(self, edges: Edges, depth: np.ndarray) -> None:
+        self._factor = factor = shrink_factor(depth.shape)
+        self._rows = rows = np.arange(min(_REACH * factor, 200))[:, None]
+        self._metres = np.pad(to_metres(depth), len(rows))
+        (y, x), width = edges.position, self._metres.shape[1]
+        centres = (y + len(rows)).astype(np.intp) * width + x + len(rows)
+        self._on_edge = np.zeros(self._metres.shape, bool)
+        self._on_edge.reshape(-1)[centres] = True
+
+        normal = np.nan_to_num(edges.normal)
+        axis, edge = np.nonzero(np.abs(normal) > 0.4)
+        steps = np.sign(normal[axis, edge]).astype(np.intp) * np.where(axis, width, 1)
+        self._inward, self._outward = centres[edge] + rows * steps, centres[edge] - (rows + 1) * steps
+        # Beyond the next edge lies another surface, which is none of this edge's business.
+        self._inside = self._metres.take(self._inward) * (rows <= _first(self._on_edge.take(self._inward[2:])) + 2)
+        self._outside = self._metres.take(self._outward) * (rows <= _first(self._on_edge.take(self._outward[1:])) + 1)
+
+        # Each surface starts at the first pixel that is clear of the other, and that no later one goes much beyond.
+        farthest, ahead = self._outside.max(0, initial=0), 2 * factor
+        limit = np.where(farthest > 0, farthest / np.float32(1 + _STRAY / 2), _NOWHERE)
+        inside = np.where(self._inside > 0, self._inside, _NOWHERE)
+        next_nearest = np.minimum(inside[factor:-factor], inside[ahead:]) * np.float32(1 + _SETTLED)
+        self._owner_row = _first((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
+        self._owner = _pick(self._inside[:-ahead], self._owner_row)
+        limit = np.maximum(self._owner * np.float32(1 + _STRAY / 2), self._owner + (farthest - self._owner) / 4)
+        limit = np.where(np.isnan(limit), farthest / np.float32(1 + _STRAY) + np.float32(1e-6), limit)
+        next_farthest = np.maximum(self._outside[factor:-factor], self._outside[ahead:]) / np.float32(1 + _SETTLED)
+        self._behind_row = _first((self._outside[:-ahead] >= next_farthest) & (self._outside[:-ahead] >= limit))
+        self._behind = _pick(self._outside[:-ahead], self._behind_row)
+
+        # A depth that the next pixels do not confirm may be a blur's deepest point, and short of the surface.
+        confirmed = np.abs(_pick(self._inside, self._owner_row + ahead) / self._owner - 1) <= _SETTLED
+        plateau = np.abs(_pick(self._inside, self._owner_row + 2 * ahead) / self._owner - 1) <= 2 * _SETTLED
+        confirmed &= (self._owner_row == 0) | (plateau & (self._owner_row <= 3 * factor))
+        squarest = np.abs(normal).argmax(0)[edge] == axis
+        # Metres for each edge pixel, from the profile that crosses it most squarely; NaN where none is seen.
+        self.owner, self.behind = np.full((2, len(centres)), np.nan, np.float32)
+        self.owner[edge[squarest]] = np.where(confirmed, self._owner, np.nan)[squarest]
+        self.behind[edge[squarest]] = self._behind[squarest]
+
+    def phantoms(self) -> np.ndarray:
+        """The pixels that belong to neither surface, or to the one on the other side of the outline."""
+        rows, owned = self._rows, np.isfinite(self._owner)
+        too_far = (rows < self._owner_row * owned) & (self._inside > self._owner * (1 + _STRAY))
+        too_near = (
+            (rows < self._behind_row * owned) & (self._outside < self._behind * (1 - _STRAY)) & (self._outside > 0)
+        )
+        # Something nearer than the owner is not its spill: it may be a thin obstacle, out of line with its colour.
+        too_near &= ~(too_near & (self._outside < self._owner * (1 - _SETTLED))).any(0)
+        metres, span = self._metres, 4 * self._factor + 1
+        present = np.where(metres > 0, metres, _NOWHERE)
+        across, along = (cv2.erode(present, np.ones(shape, np.uint8)) for shape in ((1, span), (span, 1)))
+
+        # Pixels between two surfaces also fly at corners and junctions, which no profile crosses.
+        window = np.ones((span, span), np.uint8)
+        dropped = metres > cv2.erode(across, window[:, :1]) * np.float32(1 + _STRAY)
+        dropped &= metres < cv2.dilate(metres, window) * np.float32(1 - _STRAY)
+        dropped &= cv2.dilate(self._on_edge.view(np.uint8), window, iterations=2).view(bool)
+        dropped.reshape(-1)[np.concatenate([self._inward[too_far], self._outward[too_near]])] = True
+        # A phantom's neighbours are suspect too, unless they are the crest of something thin.
+        beside = cv2.dilate(dropped.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))).view(bool)
+        dropped |= beside & (metres > np.maximum(across, along))
+        # Each owner's nearest pixel always stays, so no obstacle can vanish.
+        inside = np.where(self._inside > 0, self._inside, _NOWHERE)
+        crest = _first(inside == inside.min(0, initial=_NOWHERE))
+        dropped.reshape(-1)[self._inward[crest[owned], np.flatnonzero(owned)]] = False
+        return dropped[len(rows) : -len(rows), len(rows) : -len(rows)]

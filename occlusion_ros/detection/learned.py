@@ -1,0 +1,46 @@
+"""Running an exported network on a frame."""
+
+import cv2
+import numpy as np
+
+from occlusion_ros.detection.evidence import Evidence
+from occlusion_ros.detection.geometric import bridged_log_depth, toward_nearer
+from occlusion_ros.detection.patches import PATCH, fuse_patches
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.runtimes.model_file import SIZE_MULTIPLE, SMALLEST_SIDE, ModelInfo, Runtime
+from occlusion_ros.settings import Settings
+
+
+def _padded(image: np.ndarray) -> np.ndarray:
+    below, right = (max(-side % SIZE_MULTIPLE, SMALLEST_SIDE - side) for side in image.shape[:2])
+    if below or right:
+        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    return np.ascontiguousarray(image)
+
+
+def check_stride(info: ModelInfo, settings: Settings) -> None:
+    if info.architecture.patches and settings.stride % info.patch_stride:
+        raise OcclusionError(f"this model scores a patch every {info.patch_stride} pixels: set stride to that")
+
+
+def run_network(
+    runtime: Runtime, info: ModelInfo, rgb: np.ndarray, metres: np.ndarray | None, settings: Settings
+) -> list[np.ndarray]:
+    """The confidence for each pixel or patch, then the directions if the model has them; padding included."""
+    padded_depth = _padded(metres) if metres is not None and "depth" in info.architecture.graph_inputs else None
+    confidence, *direction = runtime(info.feed(_padded(rgb), padded_depth, settings.min_step))
+    skip = settings.stride // info.patch_stride if info.architecture.patches else 1
+    return [confidence[0, 0, ::skip, ::skip], *(vectors[0] for vectors in direction)]
+
+
+def learned_evidence(
+    runtime: Runtime, info: ModelInfo, rgb: np.ndarray, metres: np.ndarray | None, settings: Settings
+) -> Evidence:
+    height, width = rgb.shape[:2]
+    confidence, *direction = run_network(runtime, info, rgb, metres, settings)
+    if info.architecture.patches:
+        confidence = fuse_patches(confidence, settings.stride, settings.fwhm)
+        toward_owner = None if metres is None else toward_nearer(bridged_log_depth(metres), reach=PATCH // 4 + 1)
+    else:
+        toward_owner = np.bitwise_xor(direction[0][:, : (height + 1) // 2, : (width + 1) // 2], 128).view(np.int8)
+    return Evidence(np.ascontiguousarray(confidence[:height, :width]), toward_owner)

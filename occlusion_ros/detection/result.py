@@ -1,0 +1,117 @@
+"""One frame's edges, and the images and points that follow from them, each made when first asked for."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from occlusion_ros.detection.depth_profiles import DepthProfiles
+from occlusion_ros.detection.frame import checked_camera_matrix
+from occlusion_ros.detection.thinning import Edges
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.settings import Settings
+
+OWNER, HIDDEN, UNKNOWN_OWNER = 255, 128, 64
+POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "confidence", "gap")])
+
+
+def theta_of(toward_owner: np.ndarray) -> np.ndarray:
+    """The tangent's angle in (-pi, pi], with the owner at (sin theta, -cos theta)."""
+    theta = np.arctan2(toward_owner[0], -toward_owner[1])
+    return np.where(theta <= -np.float32(np.pi), np.float32(np.pi), theta)
+
+
+class Result:
+    def __init__(self, edges: Edges, depth: np.ndarray | None, settings: Settings) -> None:
+        self._edges, self._depth, self._settings = edges, depth, settings
+        self.shape: tuple[int, ...] = edges.evidence.confidence.shape
+
+    def _drawn(self, values: ArrayLike, background: float, dtype: DTypeLike) -> np.ndarray:
+        image = np.full(self.shape, background, dtype)
+        image.reshape(-1)[self._edges.index] = values
+        return image
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """Bool, one pixel thin, on the owner's side."""
+        return self._drawn(True, False, bool)
+
+    @cached_property
+    def edge_strength(self) -> np.ndarray:
+        """uint8 confidence, 1 to 255 on the edges and 0 elsewhere."""
+        return self._drawn(self._edges.strength, 0, np.uint8)
+
+    @cached_property
+    def ownership(self) -> np.ndarray:
+        """uint8: 255 on the owner's side, 128 on the hidden side, 64 on an edge of unknown owner."""
+        index, normal = self._edges.index, self._edges.normal
+        known = ~np.isnan(normal[0])
+        dx, dy = np.rint(np.where(known, normal, 0)).astype(np.intp)
+        image = np.zeros(self.shape, np.uint8)
+        image.reshape(-1)[index - dy * self.shape[1] - dx] = HIDDEN
+        image.reshape(-1)[index] = np.where(known, np.uint8(OWNER), np.uint8(UNKNOWN_OWNER))
+        return image
+
+    @cached_property
+    def orientation(self) -> np.ndarray:
+        """float32 theta on the edges, NaN elsewhere and where the owner is unknown."""
+        return self._drawn(theta_of(self._edges.normal), np.nan, np.float32)
+
+    @property
+    def heat_map(self) -> np.ndarray:
+        """The dense confidence as uint8; read-only, because the other outputs are made from it."""
+        view = self._edges.evidence.confidence.view()
+        view.flags.writeable = False
+        return view
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """float32 in 0..1, dense."""
+        return self.heat_map / np.float32(255)
+
+    @cached_property
+    def dense_orientation(self) -> np.ndarray:
+        """The model's theta at every pixel, for scoring."""
+        return theta_of(self._edges.evidence.direction_at(*np.indices(self.shape, sparse=True)))
+
+    def mask(self, width: int | None = None) -> np.ndarray:
+        """uint8: 255 where a feature is safe to track. `width` overrides the `mask_width` setting."""
+        reach = self._settings.mask_width if width is None else Settings(mask_width=width).mask_width
+        return cv2.erode(self._drawn(0, 255, np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
+
+    def masked_depth(self) -> np.ndarray:
+        """The depth, missing wherever `mask()` is 0."""
+        return self._without(self.mask() == 0)
+
+    def filtered_depth(self) -> np.ndarray:
+        """The depth in its own type and unit, without flying or spilled pixels."""
+        return self._without(self._profiles.phantoms())
+
+    def points(self, k: ArrayLike) -> np.ndarray:
+        """The edges at their owners' depth, in metres in the optical frame; `gap` is NaN if nothing is seen behind."""
+        matrix, profiles = checked_camera_matrix(k), self._profiles
+        placed = np.flatnonzero(np.isfinite(profiles.owner))
+        y, x = (axis[placed] for axis in self._edges.position)
+        points = np.empty(len(placed), POINT)
+        points["z"] = profiles.owner[placed]
+        down = (y - matrix[1, 2]) / matrix[1, 1]
+        points["x"] = points["z"] * (x - matrix[0, 2] - matrix[0, 1] * down) / matrix[0, 0]
+        points["y"] = points["z"] * down
+        points["confidence"] = self._edges.strength[placed] / 255
+        points["gap"] = np.maximum(profiles.behind[placed] - points["z"], 0)
+        return points
+
+    def _required_depth(self) -> np.ndarray:
+        if self._depth is None:
+            raise OcclusionError("this output needs depth, and the detector was given none")
+        return self._depth
+
+    @cached_property
+    def _profiles(self) -> DepthProfiles:
+        return DepthProfiles(self._edges, self._required_depth())
+
+    def _without(self, dropped: np.ndarray) -> np.ndarray:
+        depth = self._required_depth().copy()
+        depth[dropped] = np.nan if depth.dtype.kind == "f" else 0
+        return depth

@@ -1,0 +1,84 @@
+"""Pinned buffers, a stream and a CUDA graph, on NVIDIA's driver bindings, which need no CUDA toolkit."""
+
+import ctypes
+from collections.abc import Callable
+from contextlib import ExitStack
+from math import prod
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver
+
+from occlusion_ros.errors import OcclusionError
+
+
+def checked(result: tuple[Any, ...]) -> Any:
+    """Every binding returns a status, then its results."""
+    if result[0] != driver.CUresult.CUDA_SUCCESS:
+        raise OcclusionError(f"CUDA reports {result[0]!r}")
+    return result[1] if len(result) > 1 else None
+
+
+class Gpu:
+    """The first GPU's primary context, which TensorRT uses too."""
+
+    def __init__(self) -> None:
+        checked(driver.cuInit(0))
+        device = checked(driver.cuDeviceGet(0))
+        self.name = checked(driver.cuDeviceGetName(128, device)).split(b"\0")[0].decode()
+        self._context = checked(driver.cuDevicePrimaryCtxRetain(device))
+        self.enter()
+
+    def enter(self) -> None:
+        """A context is current for one thread, and the node calls from another than the one that loads."""
+        checked(driver.cuCtxSetCurrent(self._context))
+
+
+class Buffer:
+    """Pinned host memory seen as an array, and its twin on the device."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any, resources: ExitStack) -> None:
+        self.size = prod(shape) * np.dtype(dtype).itemsize
+        self.host = checked(driver.cuMemHostAlloc(self.size, 0))
+        resources.callback(driver.cuMemFreeHost, self.host)
+        self.device = checked(driver.cuMemAlloc(self.size))
+        resources.callback(driver.cuMemFree, self.device)
+        self.array = np.frombuffer((ctypes.c_byte * self.size).from_address(int(self.host)), dtype).reshape(shape)
+
+
+class Graph:
+    """Upload, `enqueue` and download, recorded once and then launched with one call a frame."""
+
+    def __init__(
+        self, inputs: list[Buffer], outputs: list[Buffer], enqueue: Callable[[int], None], resources: ExitStack
+    ) -> None:
+        self._stream = stream = checked(driver.cuStreamCreate(driver.CUstream_flags.CU_STREAM_NON_BLOCKING.value))
+        resources.callback(driver.cuStreamDestroy, stream)
+        # A blocking event lets the thread sleep; the default wait spins on a core.
+        flags = driver.CUevent_flags.CU_EVENT_BLOCKING_SYNC.value | driver.CUevent_flags.CU_EVENT_DISABLE_TIMING.value
+        self._done = checked(driver.cuEventCreate(flags))
+        resources.callback(driver.cuEventDestroy, self._done)
+
+        enqueue(int(stream))  # TensorRT finishes its set-up for a shape on first use, which cannot be recorded.
+        self._wait()
+        checked(driver.cuStreamBeginCapture(stream, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+        try:
+            for buffer in inputs:
+                checked(driver.cuMemcpyHtoDAsync(buffer.device, buffer.host, buffer.size, stream))
+            enqueue(int(stream))
+            for buffer in outputs:
+                checked(driver.cuMemcpyDtoHAsync(buffer.host, buffer.device, buffer.size, stream))
+        finally:
+            ended = driver.cuStreamEndCapture(stream)
+        graph = checked(ended)
+        resources.callback(driver.cuGraphDestroy, graph)
+        self._executable = checked(driver.cuGraphInstantiate(graph, 0))
+        resources.callback(driver.cuGraphExecDestroy, self._executable)
+
+    def _wait(self) -> None:
+        checked(driver.cuEventRecord(self._done, self._stream))
+        checked(driver.cuEventSynchronize(self._done))
+
+    def run(self) -> None:
+        checked(driver.cuGraphLaunch(self._executable, self._stream))
+        self._wait()

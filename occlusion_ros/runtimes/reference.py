@@ -1,0 +1,47 @@
+"""A built-in frame, and the check that a backend gives a model's stored answer to it."""
+
+import base64
+import zlib
+
+import numpy as np
+
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.runtimes.model_file import Feed, ModelFile, ModelInfo, Runtime
+
+MOST_DRIFT = 0.15
+
+
+def probe_feed(info: ModelInfo) -> Feed:
+    """Shaded discs before a slanted, chequered wall. Stored models depend on these very pixels."""
+    y, x = np.indices((192, 256))
+    rgb = np.dstack([90 + 40 * ((x // 24 + y // 24) % 2), 110 + x // 4, 150 - y // 4])
+    metres = 3 + x / 256
+    for row, column, radius, distance in ((70, 70, 45, 2.8), (110, 130, 50, 2.0), (90, 195, 35, 1.2)):
+        squared = (y - row) ** 2 + (x - column) ** 2
+        inside = squared < radius**2
+        metres[inside] = distance
+        rgb[inside] = np.array([column + 60, 2 * row, 3 * radius]) - 50 * squared[inside, None] // radius**2
+    return info.feed(rgb.astype(np.uint8), metres.astype(np.float32))
+
+
+def encode_reference(outputs: list[np.ndarray]) -> str:
+    return base64.b64encode(zlib.compress(b"".join(output.tobytes() for output in outputs))).decode()
+
+
+def drift(runtime: Runtime, info: ModelInfo) -> float:
+    """The worst output's total error, as a share of its total signal."""
+    outputs = runtime(probe_feed(info))
+    sizes = np.cumsum([output.size for output in outputs])
+    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), int(sizes[-1])), np.uint8)
+    expected = np.split(stored.astype(int), sizes[:-1])
+    # Confidence rests at 0, and direction at 128. One level a pixel is rounding, and counts as signal.
+    return max(
+        float(np.abs(output.ravel() - truth).sum() / (np.abs(truth - rest).sum() + truth.size))
+        for output, truth, rest in zip(outputs, expected, (0, 128), strict=False)
+    )
+
+
+def check_drift(runtime: Runtime, file: ModelFile) -> None:
+    if not (error := drift(runtime, file.info)) <= MOST_DRIFT:
+        cure = "the file is damaged" if runtime.precision == "fp32" else "set precision to fp32"
+        raise OcclusionError(f"in {runtime.precision} it is {error:.0%} off the reference in {file.path}: {cure}")

@@ -1,0 +1,98 @@
+"""Every setting, defined once. ROS parameters, CLI options and the reference docs follow from these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.sources.cameras import PRESETS
+
+BACKENDS = ("tensorrt", "cuda", "torch", "openvino", "onnxruntime")  # fastest first
+
+
+def setting(
+    default: Any, help: str, limits: Sequence[float] = (), choices: Sequence[Any] = (), fixed: bool = False
+) -> Any:
+    """`fixed` marks what a running node cannot change."""
+    return field(default=default, metadata={"help": help, "limits": limits, "choices": choices, "fixed": fixed})
+
+
+@dataclass(frozen=True)
+class Checked:
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value, kind = getattr(self, spec.name), type(spec.default)
+            limits, choices = spec.metadata["limits"], spec.metadata["choices"]
+            accepted: Any = {int: Integral, float: Real}.get(kind, kind)
+            if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
+                raise OcclusionError(f"{spec.name} must be of type {kind.__name__}, not {value!r}")
+            if limits and not limits[0] <= value <= limits[1]:
+                raise OcclusionError(f"{spec.name} must lie between {limits[0]} and {limits[1]}, not {value}")
+            if choices and value not in choices:
+                raise OcclusionError(f"{spec.name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    model: str = setting("ofnet_lite", "A model's name, or the path of an exported one.")
+    backend: str = setting("auto", "What runs the network; auto takes the fastest.", choices=("auto", *BACKENDS))
+    precision: str = setting("auto", "auto allows int8, bf16 or FP16 where it is faster.", choices=("auto", "fp32"))
+    threads: int = setting(0, "CPU threads for the network; 0 takes up to four.", (0, 256))
+    threshold: float = setting(0.0, "The least confidence of an edge; 0 takes the model's own.", (0, 1))
+    min_step: float = setting(
+        0.03, "The smallest relative depth step that counts (ofnet_lite, geometric).", (0.005, 0.5)
+    )
+    stride: int = setting(4, "Pixels between patches (patch models).", choices=(4, 8))
+    fwhm: float = setting(8.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))
+    mask_width: int = setting(4, "How far the mask reaches to each side of an edge, in pixels.", (0, 100))
+
+
+@dataclass(frozen=True)
+class StreamSettings(Checked):
+    """How messages become frames, in the node and in a bag alike."""
+
+    inputs: str = setting(
+        "auto",
+        "Which streams to use; auto is what the model takes.",
+        choices=("auto", "rgbd", "rgb", "depth"),
+        fixed=True,
+    )
+    max_gap: float = setting(0.02, "The largest gap between the stamps of a pair, in seconds.", (0, 1))
+    registered: bool = setting(
+        False, "Trust that depth is registered to colour, whatever its frame id and camera_info."
+    )
+
+
+@dataclass(frozen=True)
+class SourceOptions(StreamSettings):
+    """How to read a recording."""
+
+    rgb_topic: str = setting("", "A bag's colour topic; found by itself when the bag has one camera.")
+    depth_topic: str = setting("", "A bag's depth topic.")
+    depth_units: float = setting(0.0, "Units a metre in 16-bit depth files; 0 means 1000, or 5000 for TUM.", (0, 1e6))
+    intrinsics: str = setting("", "`fx fy cx cy` for a folder or video; otherwise from camera.txt, or TUM's own.")
+
+
+@dataclass(frozen=True)
+class NodeSettings(StreamSettings):
+    camera: str = setting(
+        "auto",
+        "A driver's preset; auto finds any camera in the node's namespace.",
+        choices=("auto", *PRESETS),
+        fixed=True,
+    )
+    rgb_transport: str = setting("auto", "auto prefers raw.", choices=("auto", "raw", "compressed"), fixed=True)
+    depth_transport: str = setting(
+        "auto", "auto prefers raw.", choices=("auto", "raw", "compressed", "compressedDepth"), fixed=True
+    )
+    max_rate: float = setting(0.0, "The most frames a second to process; 0 sets no limit.", (0, 1000))
+    autostart: bool = setting(
+        True, "Configure and activate at start; turn it off under a lifecycle manager.", fixed=True
+    )
+
+
+@dataclass(frozen=True)
+class PlayerSettings(SourceOptions):
+    source: str = setting("demo", "`demo`, or anything that `occlusion detect` reads.", fixed=True)
+    loop: bool = setting(True, "Start again at the end.", fixed=True)
