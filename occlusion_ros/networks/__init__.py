@@ -1,0 +1,1 @@
+"""The torch modules, for training and the torch backend."""

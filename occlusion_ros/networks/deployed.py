@@ -1,0 +1,46 @@
+"""Building a network from a model's metadata, and the form in which it is exported and run."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from occlusion_ros.networks.backbones import DinoV2Small, ResNet50
+from occlusion_ros.networks.blocks import ConvUnit
+from occlusion_ros.networks.ofnet import HeadDesign, OFNet
+from occlusion_ros.networks.ofnet_lite import OFNetLite
+from occlusion_ros.networks.patch_cnn import PatchCNN
+from occlusion_ros.runtimes.model_file import ModelInfo
+
+
+def build_network(info: ModelInfo) -> nn.Module:
+    if info.name == "ofnet_lite":
+        return OFNetLite(**info.design)
+    if info.architecture.patches:
+        return PatchCNN("depth" in info.architecture.graph_inputs, **info.design)
+    design = HeadDesign(**info.design)
+    return OFNet(ResNet50(with_res4=design.adapters) if info.name == "ofnet" else DinoV2Small(), design)
+
+
+class Deployed(nn.Module):
+    """Takes over a network, folds its batch norms away, and returns uint8 maps, which are small to transfer."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.eval().requires_grad_(False)
+        for unit in [module for module in network.modules() if isinstance(module, ConvUnit)]:
+            unit[0], unit[1] = fuse_conv_bn_eval(unit[0], unit[1]), nn.Identity()  # type: ignore[arg-type,type-var]
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """Confidence in 0..255, and at half size the vector toward the owner, with 0 at 128."""
+        logit, *directions = self.network(*inputs)
+        maps = [torch.sigmoid(logit) * 255]
+        for direction in directions:
+            direction = nn.functional.avg_pool2d(direction, 2) if self._full_size else direction
+            maps.append(torch.tanh(direction) * 127 + 128)
+        # Runtimes differ in whether a cast rounds or truncates.
+        return tuple(torch.round(values).to(torch.uint8) for values in maps)
+
+    @property
+    def _full_size(self) -> bool:
+        return isinstance(self.network, OFNet) and self.network.heads.edge_path.design.stride == 1

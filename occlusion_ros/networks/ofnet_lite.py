@@ -1,0 +1,49 @@
+"""OFNet's two-path design at about 1 GMAC for 640 x 480, on colour and depth."""
+
+import torch
+from torch import Tensor, nn
+
+from occlusion_ros.networks.blocks import (
+    BilateralFusion,
+    ConvUnit,
+    MultiRateContext,
+    StripeReasoning,
+    subpixel_head,
+    upsample,
+)
+from occlusion_ros.networks.inputs import DepthCues, centred_colour
+
+
+class OFNetLite(nn.Module):
+    """Names end in the stride at which a layer works. No convolution runs at full size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.prepare = DepthCues()
+        self.encode2 = ConvUnit(5, 16, 4, stride=2)
+        self.down4, self.slopes4, self.encode4 = ConvUnit(16, 32, stride=2), ConvUnit(2, 32), ConvUnit(32, 32)
+        self.encode8 = nn.Sequential(ConvUnit(32, 48, stride=2), ConvUnit(48, 48), ConvUnit(48, 48))
+        self.neck16 = nn.Sequential(ConvUnit(48, 64, stride=2), ConvUnit(64, 64), ConvUnit(64, 48, dilation=2))
+        self.cue8, self.cue4 = ConvUnit(48, 32), ConvUnit(32, 32)
+        self.narrow4, self.cue2 = ConvUnit(32, 16, 1), ConvUnit(16, 16)
+
+        self.edge2 = nn.Sequential(ConvUnit(16, 16), subpixel_head(16, 1, bias=-3.0))
+
+        self.context16 = MultiRateContext(48, 16, 16, rates=(2, 4))
+        self.fusion4 = BilateralFusion(4, ConvUnit(48, 16, 1), mode="nearest")
+        self.orient4 = nn.Sequential(StripeReasoning(16, 16, (5, 1)), subpixel_head(32, 2))
+        self.orient2 = nn.Conv2d(16, 2, 1)  # tells the two sides of a thin structure apart
+
+    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the edge logit at full size, and the direction toward the owner at half."""
+        contrast, valid, slopes = self.prepare(depth, min_step)
+        pixels = torch.cat([centred_colour(rgb), contrast, valid], 1)
+        features2 = self.encode2(pixels.contiguous(memory_format=torch.channels_last))
+        features4 = self.encode4(self.down4(features2) + self.slopes4(slopes))
+        features8 = self.encode8(features4)
+        neck = self.neck16(features8)
+        cue = self.cue8(upsample(neck, 2, "nearest") + features8)
+        cue = self.cue4(upsample(cue, 2, "nearest") + features4)
+        fine_cue = self.cue2(upsample(self.narrow4(cue), 2, "nearest") + features2)
+        direction = self.orient4(self.fusion4(self.context16(neck), cue)) + self.orient2(fine_cue)
+        return self.edge2(fine_cue), direction

@@ -1,0 +1,37 @@
+"""Losses on an edge logit and on a vector that points toward the owner."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def ridge_loss(logit: Tensor, ridge: Tensor, weight: Tensor) -> Tensor:
+    """Cross-entropy against a soft ridge, whose height is then the chance of an edge close by."""
+    logit = logit.float()
+    return ((functional.softplus(logit) - ridge * logit) * weight).mean()
+
+
+def direction_loss(direction: Tensor, toward_owner: Tensor) -> Tensor:
+    """Squared error to the unit vector. The target's length weighs it, so 0 means no verdict."""
+    weight = toward_owner.square().sum(1, keepdim=True).sqrt()
+    error = (direction.float() - toward_owner / (weight + 1e-6)).square()
+    return (error * weight).sum() / (weight.sum() + 1)
+
+
+def attention_loss(logit: Tensor, edge: Tensor) -> Tensor:
+    """The paper's edge loss, summed over pixels and divided by the batch size."""
+    logit = logit.float()
+    alpha = 1 - edge.mean()
+    log_edge, log_other = functional.logsigmoid(logit), functional.logsigmoid(-logit)
+    # sqrt(p) as exp(log(p) / 2) has a finite gradient at p = 0.
+    on_edges = -alpha * 4 ** torch.exp(log_other / 2) * log_edge
+    elsewhere = -(1 - alpha) * 4 ** torch.exp(log_edge / 2) * log_other
+    return torch.where(edge > 0, on_edges, elsewhere).sum() / len(logit)
+
+
+def orientation_loss(direction: Tensor, toward_owner: Tensor) -> Tensor:
+    """The paper's smooth L1 of the angle's error on true edge pixels, without the seam at pi."""
+    on_edge = toward_owner.abs().sum(1) > 0
+    (x, y), (true_x, true_y) = (field.float().movedim(1, 0)[:, on_edge] for field in (direction, toward_owner))
+    error = torch.atan2(x * true_y - y * true_x, x * true_x + y * true_y)
+    return functional.smooth_l1_loss(error, torch.zeros_like(error), beta=1 / 9, reduction="sum") / len(direction)

@@ -1,0 +1,52 @@
+"""The papers' SGD, and Muon, which needs far fewer steps: that matters on a CPU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class ConvolutionalMuon:
+    """torch's Muon takes matrices only, so it gets each filter bank as a view; AdamW takes the rest."""
+
+    def __init__(self, parameters: list[nn.Parameter], weight_decay: float) -> None:
+        self._parameters = parameters
+        self._filters = [p for p in parameters if p.ndim > 1 and len(p) >= 16]
+        self._matrices = [self._as_matrix(p.data) for p in self._filters]
+        others = [p for p in parameters if p.ndim == 1 or len(p) < 16]
+        self._optimisers = (
+            torch.optim.Muon(self._matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        )
+
+    @staticmethod
+    def _as_matrix(weight: Tensor) -> Tensor:
+        return weight.movedim(1, -1).view(len(weight), -1)  # A view, because weights are channels-last.
+
+    @property
+    def param_groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self._optimisers for group in optimiser.param_groups]
+
+    def step(self) -> None:
+        for matrix, weight in zip(self._matrices, self._filters, strict=True):
+            matrix.grad = None if weight.grad is None else self._as_matrix(weight.grad)
+        for optimiser in self._optimisers:
+            optimiser.step()
+
+    def zero_grad(self) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {type(optimiser).__name__: optimiser.state_dict() for optimiser in self._optimisers}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for optimiser in self._optimisers:
+            optimiser.load_state_dict(state[type(optimiser).__name__])
+
+
+def make_optimiser(network: nn.Module, name: str, weight_decay: float) -> torch.optim.SGD | ConvolutionalMuon:
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    if name == "sgd":
+        return torch.optim.SGD(parameters, momentum=0.9, weight_decay=weight_decay)
+    return ConvolutionalMuon(parameters, weight_decay)
