@@ -1,0 +1,74 @@
+"""Time each model on each installed backend, stage by stage, and check its result against the reference."""
+
+import argparse
+import logging
+from contextlib import suppress
+from itertools import islice, product
+
+import cv2
+
+from occlusion_ros.cli.options import add_settings, chosen, image_size
+from occlusion_ros.detection.detector import Detector
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.evaluation.pcl import Pcl
+from occlusion_ros.evaluation.timing import at_size, time_detector
+from occlusion_ros.runtimes.backends import thread_count
+from occlusion_ros.runtimes.model_file import ARCHITECTURES
+from occlusion_ros.runtimes.reference import drift
+from occlusion_ros.settings import BACKENDS, Settings
+from occlusion_ros.sources.recordings import open_recording
+
+_SIZES = ((240, 320), (480, 640), (720, 1280), (1080, 1920), (1536, 2048))
+_STAGES = ("check", "shrink", "model", "thin", "owners", "whole", "PCL")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="*", default=["demo"], help="RGB-D recordings to take frames from. Default: demo."
+    )
+    parser.add_argument("--models", nargs="+", help="Default: all that are ready. One that is named must run.")
+    parser.add_argument("--backends", nargs="+", choices=BACKENDS, help="Default: all installed. Likewise.")
+    parser.add_argument("--sizes", nargs="+", type=image_size, default=_SIZES, metavar="WxH")
+    parser.add_argument("--seconds", type=float, default=1, help="For each row.")
+    add_settings(parser, Settings, "detection", omit=("model", "backend"))
+
+
+def run(options: argparse.Namespace) -> None:
+    logging.getLogger("occlusion_ros").setLevel(logging.WARNING)
+    settings, pairs = chosen(options, Settings), []
+    for source in options.inputs:
+        recording = open_recording(source, "rgbd")
+        shots = (load() for load in islice(recording.loaders, 0, None, (recording.length or 0) // 12 + 1))
+        pairs += [(shot.rgb, shot.depth) for shot in shots if shot.rgb is not None and shot.depth is not None]
+    pcl = None
+    with suppress(OcclusionError):
+        pcl = Pcl()
+    threads = thread_count(Settings(**settings))
+    cv2.setNumThreads(threads)
+    print(f"Median ms on {len(pairs)} frames with {threads} thread(s). PCL: {'one thread' if pcl else 'not built'}.")
+    print(
+        f"{'model':14}{'backend':19}{'drift':>6}{'size':>11}" + "".join(f"{name:>8}" for name in (*_STAGES, "vs PCL"))
+    )
+
+    reasons, ran = [], set()
+    backends = options.backends or BACKENDS
+    for model, backend in product(options.models or ARCHITECTURES, backends):
+        if model == "geometric" and backend != backends[0]:
+            continue
+        try:
+            detector = Detector(model, backend, **settings)
+        except OcclusionError as error:
+            reasons.append(str(error).removeprefix(f"cannot run {model} on "))
+            continue
+        off = f"{drift(detector.runtime, detector.info):.1%}" if detector.runtime else ""
+        for size in options.sizes:
+            times = time_detector(detector, [at_size(pair, size) for pair in pairs], options.seconds, pcl)
+            cells = "".join(f"{times[stage]:8.2f}" for stage in _STAGES if stage in times)
+            ratio = f"{times['PCL'] / times['whole']:7.2f}x" if pcl else ""
+            label = f"{model:14}{detector.backend + ' ' + detector.precision:19}{off:>6}{'{1}x{0}'.format(*size):>11}"
+            print(label + cells + ratio, flush=True)
+        ran |= {model, backend} if detector.runtime else {model}
+    for reason in dict.fromkeys(reasons):
+        print(f"Not run: {reason}")
+    if failed := {*(options.models or ()), *(options.backends or ())} - ran:
+        raise OcclusionError(f"{', '.join(sorted(failed))} could not run")

@@ -1,0 +1,76 @@
+"""Assemble a model into one ONNX file, and optionally build its TensorRT engine ahead of time."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from occlusion_ros.cli.options import add_overwrite, image_size
+from occlusion_ros.detection.detector import Detector
+from occlusion_ros.errors import OcclusionError
+from occlusion_ros.files import atomic, refuse_to_replace
+from occlusion_ros.runtimes.catalogue import ASSEMBLED, assembled_path, find_model
+from occlusion_ros.runtimes.model_file import SIZE_MULTIPLE, ModelFile
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="A model's name, an exported file, or weights (.safetensors) from `train`.")
+    parser.add_argument(
+        "--out", type=Path, help="The ONNX file to write. Without it, ofnet and ofnet_dino go to the cache."
+    )
+    parser.add_argument(
+        "--backbone", type=Path, help="A folder with the backbone's model.safetensors, not to download it."
+    )
+    parser.add_argument(
+        "--engine", action="store_true", help="Also build this machine's TensorRT engine, into the cache."
+    )
+    parser.add_argument(
+        "--trtexec", type=image_size, metavar="WxH", help="Make OUT a static FP16 graph, for trtexec only."
+    )
+    add_overwrite(parser)
+
+
+def _assemble(weights: Path, backbone: Path | None, path: Path) -> None:
+    from occlusion_ros.training.export import export_onnx
+    from occlusion_ros.training.weights import load_weights
+
+    log.info("1/2: loading %s and its backbone", weights)
+    network, info = load_weights(weights, backbone)
+    log.info("2/2: tracing the graph")
+    export_onnx(network, info, path)
+
+
+def _write_static(file: ModelFile, size: tuple[int, int], path: Path) -> None:
+    from occlusion_ros.runtimes.graph_variants import in_half_precision, with_fixed_size
+
+    if any(side % SIZE_MULTIPLE for side in size):
+        raise OcclusionError(f"the width and height for --trtexec must be multiples of {SIZE_MULTIPLE}")
+    graph = with_fixed_size(in_half_precision(file.parsed()), file.info.blank_feed(*size))
+    del graph.metadata_props[:]  # The detector needs any size, so this is no longer a model for it.
+    with atomic(path) as scratch:
+        scratch.write_bytes(graph.SerializeToString())
+
+
+def run(options: argparse.Namespace) -> None:
+    model, out, from_weights = options.model, options.out, options.model.endswith(".safetensors")
+    if model == "geometric":
+        raise OcclusionError("geometric has no network, so there is nothing to export")
+    if out:
+        refuse_to_replace(out, options.overwrite)
+    elif options.trtexec or from_weights:
+        raise OcclusionError("name the file to write with --out")
+
+    if from_weights:
+        _assemble(Path(model), options.backbone, out)
+    elif model in ASSEMBLED and (options.overwrite or not assembled_path(model).exists()):
+        _assemble(Path(model), options.backbone, assembled_path(model))
+    file = ModelFile.read(out if from_weights else find_model(model))
+    if options.engine:
+        Detector(file.path, "tensorrt")
+    if options.trtexec:
+        _write_static(file, options.trtexec, out)
+    elif out and not from_weights:
+        with atomic(out) as scratch:
+            scratch.write_bytes(file.data)
+    print(f"Ready: {out or file.path}")

@@ -1,0 +1,1 @@
+"""Scoring: matching edges to the truth, curves, and reports."""

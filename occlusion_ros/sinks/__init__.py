@@ -1,0 +1,1 @@
+"""Results as ROS messages, files, videos and bags."""

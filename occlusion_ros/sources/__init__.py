@@ -1,0 +1,1 @@
+"""Folders, videos and bags; decoding; pairing and registering colour with depth."""
