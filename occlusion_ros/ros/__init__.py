@@ -1,0 +1,1 @@
+"""The node and the player: the only code that imports rclpy."""
