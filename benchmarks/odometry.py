@@ -1,0 +1,182 @@
+"""What the edges do for RGB-D odometry on a TUM folder: masks for features, and points for ICP."""
+
+import argparse
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import cv2
+import numpy as np
+import small_gicp
+from matplotlib.figure import Figure
+from scipy.spatial.transform import Rotation, Slerp
+
+from occlusion_ros import Detector
+from occlusion_ros.evaluation.pcl import OCCLUDED, OCCLUDING, Pcl
+from occlusion_ros.evaluation.protocols import format_scores
+from occlusion_ros.sources.folders import read_table
+from occlusion_ros.sources.recordings import open_recording
+
+EVERY, APART = 2, 4  # frames
+
+
+@dataclass
+class Features:
+    pixels: np.ndarray
+    points: np.ndarray
+    descriptors: np.ndarray
+
+
+def pose_of(rotation, translation):
+    return np.vstack([np.column_stack([rotation, np.ravel(translation)]), [0, 0, 0, 1]])
+
+
+def ground_truth(folder):
+    rows = dict(read_table(folder / "groundtruth.txt"))
+    times, values = np.array(list(rows), float), np.array([text.split() for text in rows.values()], float)
+    turn = Slerp(times, Rotation.from_quat(values[:, 3:]))
+    return lambda stamp: pose_of(turn(float(stamp)).as_matrix(), [np.interp(stamp, times, v) for v in values[:, :3].T])
+
+
+def lift(shot, pixels):
+    x, y = np.rint(pixels).astype(int).T
+    return (
+        np.column_stack([pixels, np.ones(len(x))]) @ np.linalg.inv(shot.calibration.matrix).T * shot.depth[y, x, None]
+    )
+
+
+def find_features(shot, mask):
+    grey, usable = cv2.cvtColor(shot.rgb, cv2.COLOR_RGB2GRAY), np.uint8(255) * (mask & (shot.depth > 0))
+    keypoints, descriptors = cv2.ORB.create(1000).detectAndCompute(grey, usable)
+    pixels = np.array([keypoint.pt for keypoint in keypoints])
+    points = lift(shot, pixels)
+    return Features(*(values[points[:, 2] > 0] for values in (pixels, points, descriptors)))
+
+
+def match(first, second):
+    found = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(first.descriptors, second.descriptors)
+    here, there = np.array([(m.queryIdx, m.trainIdx) for m in found if m.distance < 50]).T
+    return first.points[here], second.pixels[there], second.points[there]
+
+
+def count_landmarks(matches, truth, k):
+    """Matches that reproject within 15 px under the true motion, and those of them that are 5 cm apart in 3-D."""
+    moved = matches[0] @ truth[:3, :3].T + truth[:3, 3]
+    good = np.linalg.norm((moved / moved[:, 2:] @ k.T)[:, :2] - matches[1], axis=1) < 15
+    return good.sum(), (good & (np.linalg.norm(moved - matches[2], axis=1) > 0.05)).sum()
+
+
+def solve_pnp(matches, k, seed):
+    order = np.random.default_rng(seed).permutation(len(matches[0]))  # OpenCV's RANSAC has a fixed seed of its own.
+    _, turn, shift, _ = cv2.solvePnPRansac(matches[0][order], matches[1][order], k, None, reprojectionError=3)
+    return pose_of(cv2.Rodrigues(turn)[0], shift)
+
+
+def edge_cloud(result, shot):
+    points = result.points(shot.calibration.matrix)
+    points = points[(points["confidence"] > 0.7) & (points["z"] < 3)]
+    return np.column_stack([points["x"], points["y"], points["z"]]).astype(float)
+
+
+def full_cloud(shot):
+    return lift(shot, np.argwhere(shot.depth > 0)[:, ::-1].astype(float))
+
+
+def align(first, second, start):
+    reach = (0.1, 0.02) if start is None else (0.02,)
+    for distance in reach:
+        guess = np.eye(4) if start is None else start
+        start = small_gicp.align(
+            second[0], first[0], second[1], guess, max_correspondence_distance=distance
+        ).T_target_source
+    return start
+
+
+def run(folder, seeds, detector):
+    pose_at, pcl, table, frames = ground_truth(folder), Pcl(), defaultdict(lambda: defaultdict(list)), []
+
+    def timed(method, work, *arguments):
+        start = perf_counter()
+        value = work(*arguments)
+        table[method]["seconds"].append(perf_counter() - start)
+        return value
+
+    def record(method, estimate, truth):
+        error = np.linalg.inv(truth) @ estimate
+        table[method]["mm"].append(1000 * np.linalg.norm(error[:3, 3]))
+        table[method]["degrees"].append(np.degrees(Rotation.from_matrix(error[:3, :3]).magnitude()))
+
+    def pcl_mask(shot):
+        return cv2.dilate(pcl.labels(shot.depth, 0.04) & (OCCLUDING | OCCLUDED), np.ones((7, 7))) == 0
+
+    def prepared(cloud):
+        return small_gicp.preprocess_points(cloud, 0.01)
+
+    masks = {
+        "no mask": lambda _: True,
+        "PCL's mask": pcl_mask,
+        "our mask": lambda s: detector(s.rgb, s.depth).mask() > 0,
+    }
+    clouds = {
+        "full-cloud ICP": lambda s: prepared(full_cloud(s)),
+        "edge ICP": lambda s: prepared(edge_cloud(detector(s.rgb, s.depth), s)),
+    }
+    for load in list(open_recording(folder, "rgbd").loaders)[::EVERY]:
+        shot = load()
+        frame = {name: timed(name, lambda m, s: find_features(s, m(s)), mask, shot) for name, mask in masks.items()}
+        frame |= {name: timed(name, cloud, shot) for name, cloud in clouds.items()}
+        frames = [*frames[-APART // EVERY :], (shot, frame)]
+        if len(frames) <= APART // EVERY:
+            continue
+        (earlier, before), k = frames[0], shot.calibration.matrix
+        truth = np.linalg.inv(pose_at(shot.stamp)) @ pose_at(earlier.stamp)
+        for name in masks:
+            matches = timed(name, match, before[name], frame[name])
+            for column, value in zip(("matches", "bad"), count_landmarks(matches, truth, k), strict=True):
+                table[name][column].append(value)
+            estimates = [timed(name, solve_pnp, matches, k, 0), *(solve_pnp(matches, k, s) for s in range(1, seeds))]
+            for estimate in estimates:
+                record(name, estimate, truth)
+        record("edge ICP", timed("edge ICP", align, before["edge ICP"], frame["edge ICP"], None), truth)
+        record("our mask, then edge ICP", align(before["edge ICP"], frame["edge ICP"], estimates[0]), truth)
+        # The full cloud is the depth image alone, so it is judged at the depth's own stamps.
+        truth = np.linalg.inv(pose_at(shot.depth_stamp)) @ pose_at(earlier.depth_stamp)
+        record(
+            "full-cloud ICP",
+            timed("full-cloud ICP", align, before["full-cloud ICP"], frame["full-cloud ICP"], None),
+            truth,
+        )
+
+    return {
+        method: {
+            "matches": np.mean(row["matches"] or np.nan),
+            "bad landmarks": np.mean(row["bad"] or np.nan),
+            "RMSE mm": np.sqrt(np.mean(np.square(row["mm"]))),
+            "RMSE degrees": np.sqrt(np.mean(np.square(row["degrees"]))),
+            "ms a frame": 1000 * np.sum(row["seconds"] or np.nan) / len(table["edge ICP"]["mm"]),
+        }
+        for method, row in table.items()
+    }
+
+
+def plot(scores, path):
+    columns, figure = list(scores["no mask"]), Figure((16, 3), layout="constrained")
+    for axes, column in zip(figure.subplots(1, len(columns), sharey=True), columns, strict=True):
+        axes.barh(list(scores), [row[column] for row in scores.values()])
+        axes.set_title(column)
+    figure.savefig(path)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--mask-width", type=int)
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    results = run(options.folder, options.seeds, Detector(threads=1, mask_width=options.mask_width))
+    print(format_scores(results))
+    if options.plot:
+        plot(results, options.plot)

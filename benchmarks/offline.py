@@ -1,0 +1,47 @@
+"""`occlusion detect`: start-up, rate, and growth with a bag's length. Also the cost of registration."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from timeit import repeat
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "test"))
+
+import cv2
+import numpy as np
+from test_bags import write_bag
+
+from occlusion_ros.sources.recordings import open_recording
+from occlusion_ros.sources.registration import Registration
+
+
+def detect(name, source, out):
+    start, first = time.monotonic(), None
+    command = [sys.executable, "-m", "occlusion_ros", "detect", source, "--out", out]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        first = first or (time.monotonic() - start if (out / "edges").exists() else None)
+        time.sleep(0.02)
+    seconds, frames = time.monotonic() - start, len(list((out / "edges").iterdir()))
+    print(
+        f"{name}: {frames} frames in {seconds:.1f} s, the first after {first:.1f} s, then "
+        f"{frames / (seconds - first):.0f} a second; peak memory {ended[2].ru_maxrss / 1e3:.0f} MB"
+    )
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    detect(sys.argv[1], sys.argv[1], Path(scratch, "folder"))
+    for length in (500, 5000):
+        bag = write_bag(Path(scratch, f"bag{length}"), range(10**9, 10**9 + length * 33_000_000, 33_000_000))
+        detect("a 160 x 120 bag", bag, Path(scratch, f"out{length}"))
+
+cv2.setNumThreads(1)
+shot, pose = next(open_recording("demo", "rgbd").loaders)(), np.eye(4)
+pose[0, 3] = 0.025
+register = Registration(shot.calibration, shot.calibration, pose)
+seconds = median(repeat(lambda: register(shot.depth), number=1, repeat=200))
+print(f"registration at 640 x 480, one thread: {1000 * seconds:.1f} ms")

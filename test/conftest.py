@@ -1,0 +1,42 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep assembled models and engines out of the user's cache, but go on using their downloads."""
+    cache = os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    os.environ.setdefault("HF_HOME", f"{cache}/huggingface")
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def lite():
+    from occlusion_ros import Detector
+
+    return Detector()
+
+
+@pytest.fixture(scope="session", params=["ofnet_lite", "geometric"])
+def detector(request):
+    from occlusion_ros import Detector
+
+    return Detector(request.param)
+
+
+@pytest.fixture
+def occlusion(capsys):
+    """Run the command line; return its status and all that it printed."""
+    from occlusion_ros.cli import main
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, "".join(capsys.readouterr())
+
+    return run

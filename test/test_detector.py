@@ -1,0 +1,203 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import box_scene, outline_scores
+
+from occlusion_ros import Detector, OcclusionError
+from occlusion_ros.detection.evidence import Evidence
+from occlusion_ros.detection.patches import fuse_patches, patch_labels
+from occlusion_ros.detection.thinning import thin
+
+
+def floor_depth(height=240, width=320):
+    """A floor seen at a grazing angle, from 0.6 m to 9 m."""
+    return np.repeat(1 / np.linspace(0.11, 1.6, height, dtype=np.float32)[:, None], width, axis=1)
+
+
+@pytest.mark.parametrize("size", [(120, 160), (121, 163), (480, 848), (720, 1280), (1536, 2048)])
+def test_an_outline_is_found_thin_and_in_place_at_any_size(detector, size):
+    rgb, depth = box_scene(*size)
+    edges = detector(rgb, depth).edges
+    assert min(outline_scores(edges, depth, 2.5 if size[0] > 540 else 1)) > 0.95
+    assert edges.sum() < 1.05 * (size[0] + size[1])
+
+
+@pytest.mark.parametrize("owner_inside", [True, False])
+def test_the_nearer_surface_owns_the_edge(detector, owner_inside):
+    rgb, depth = box_scene(near=1000 if owner_inside else 3000)
+    result = detector(rgb, depth)
+    near = depth == depth.min()
+    assert near[result.ownership == 255].mean() > 0.95 and near[result.ownership == 128].mean() < 0.05
+    assert np.array_equal(np.isfinite(result.orientation), result.edges)
+    top, left = np.nanmean(result.orientation[25:35, 80]), np.nanmean(result.orientation[60, 35:45])
+    assert np.cos(top) == pytest.approx(-1 if owner_inside else 1, abs=0.01)
+    assert left == pytest.approx(np.pi / 2 if owner_inside else -np.pi / 2, abs=0.1)
+    assert np.cos(result.dense_orientation - result.orientation)[result.edges].min() > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "missing"), [("<u2", 65535), (">u2", 0), ("f4", np.nan), ("f4", np.inf), ("f8", -np.inf), ("f4", -1)]
+)
+def test_every_way_to_write_depth_gives_the_same_edges(detector, kind, missing):
+    rgb, depth = box_scene()
+    depth[50:60, 30:40] = 0
+    other = np.where(depth > 0, depth / (1000 if "f" in kind else 1), missing).astype(kind)
+    assert np.array_equal(detector(rgb, np.asfortranarray(other)).edges, detector(rgb, depth).edges)
+
+
+def test_flat_things_blank_frames_and_margins_have_no_edges(detector):
+    poster = box_scene(240, 320)[0]
+    y, x = np.indices((240, 320))
+    chequers = np.dstack([np.uint8((x // 30 + y // 20) % 2 * 200 + 20)] * 3)
+    wall, nothing = np.full((240, 320), 1500, np.uint16), np.zeros((240, 320), np.uint16)
+    framed = np.pad(wall[20:-10, 45:-8], ((20, 10), (45, 8)))
+    cases = [(poster, wall), (chequers, floor_depth()), (0 * poster, nothing), (poster, nothing), (chequers, framed)]
+    assert [int(detector(*case).edges.sum()) for case in cases] == [0] * len(cases)
+
+
+def test_geometric_looks_across_a_shadow_and_ignores_far_quantisation():
+    geometric, (_, depth) = Detector("geometric"), box_scene()
+    shadowed = depth.copy()
+    shadowed[30:90, 28:40] = 0
+    assert min(outline_scores(geometric(None, shadowed).edges, depth)) > 0.95
+    assert not geometric(None, box_scene(near=8000, far=8300)[1]).edges.any()
+
+
+def test_depth_carries_the_edges_in_the_dark_and_without_colour(lite):
+    rgb, depth = box_scene()
+    for colour in (None, rgb // 64):
+        assert min(outline_scores(lite(colour, depth).edges, depth)) > 0.9
+
+
+def test_min_step_decides_whether_a_2_cm_box_at_1_m_counts(detector):
+    rgb, depth = box_scene(near=980, far=1000)
+    assert outline_scores(detector.with_settings(min_step=0.01)(rgb, depth).edges, depth)[0] > 0.9
+    assert not detector.with_settings(min_step=0.1)(rgb, depth).edges.any()
+
+
+def test_later_calls_and_changed_inputs_leave_a_result_alone(detector):
+    rgb, depth = box_scene()
+    expected, result = detector(rgb.copy(), depth.copy()), detector(rgb, depth)
+    wanted = expected.confidence, expected.ownership, expected.filtered_depth()
+    rgb[:], depth[:] = 0, 500
+    detector(rgb, depth)
+    assert all(map(np.array_equal, wanted, (result.confidence, result.ownership, result.filtered_depth())))
+
+
+@pytest.mark.parametrize("model", ["ofnet_lite", "geometric", "patch_cnn"])
+def test_any_small_frame_gives_well_formed_outputs(model):
+    detector = Detector(model, "onnxruntime")
+
+    @given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 9))
+    def check(height, width, seed):
+        rng = np.random.default_rng(seed)
+        depth = rng.choice([0, np.nan, 0.5, 3, 1e5, 1e30], (height, width)).astype(np.float32)
+        result = detector(rng.integers(0, 256, (height, width, 3), np.uint8), depth)
+        for image in (result.edges, result.ownership, result.dense_orientation, result.mask(), result.filtered_depth()):
+            assert image.shape == (height, width)
+        assert 0 <= result.confidence.min() <= result.confidence.max() <= 1
+        assert len(result.points(np.eye(3))) <= result.edges.sum()
+
+    check()
+
+
+RGB, DEPTH = box_scene()
+
+
+@pytest.mark.parametrize(
+    ("rgb", "depth", "message"),
+    [
+        (None, None, "neither"),
+        (RGB, None, "needs depth"),
+        (RGB / 255, DEPTH, "uint8"),
+        (RGB[..., 0], DEPTH, "H x W x 3"),
+        ("photo.png", DEPTH, "not str"),
+        (RGB, DEPTH.astype(np.uint8), "uint16 millimetres"),
+        (RGB, DEPTH.T, "proportions differ"),
+        (RGB[:0], DEPTH, "each side"),
+        (None, np.broadcast_to(np.uint16(1), (60000, 60000)), "each side"),
+    ],
+)
+def test_bad_images_are_named(lite, rgb, depth, message):
+    with pytest.raises(OcclusionError, match=message):
+        lite(rgb, depth)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": "ofnet_lyte"}, "unknown model"),
+        ({"backend": "gpu"}, "one of auto"),
+        ({"threshold": 2}, "between 0 and 1"),
+        ({"min_step": float("nan")}, "between"),
+        ({"threads": "2"}, "type int"),
+        ({"treshold": 0.5}, "no setting called treshold"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(OcclusionError, match=message):
+        Detector(**settings)
+
+
+@given(st.floats(-np.pi, np.pi), st.floats(0.8, 4))
+def test_a_straight_ridge_thins_to_one_unbroken_line_with_its_own_tangent(theta, width):
+    y, x = np.indices((61, 61)) - 30.2
+    normal = np.array([np.sin(theta), -np.cos(theta)])
+    ridge = np.uint8(230 * np.exp(-0.5 * ((x * normal[0] + y * normal[1]) / width) ** 2))
+    rough = np.array([np.sin(theta + 0.6), -np.cos(theta + 0.6)]).reshape(2, 1, 1)
+    edges = thin(Evidence(ridge, rough), 0.2)
+    line = np.isin(np.arange(61 * 61), edges.index).reshape(61, 61)
+    assert cv2.connectedComponents(line.view(np.uint8))[0] == 2 and 50 <= line.sum() <= 70
+    assert np.median(normal @ edges.normal) > 0.98
+
+
+@pytest.mark.parametrize("model", ["patch_cnn", "patch_cnn_rgb"])
+@pytest.mark.parametrize("stride", [4, 8])
+def test_patch_models_find_the_outline_and_know_the_owner_only_with_depth(model, stride):
+    rgb, depth = box_scene(192, 256)
+    result = Detector(model, stride=stride)(rgb, depth if model == "patch_cnn" else None)
+    assert min(outline_scores(result.edges, depth, 4)) > 0.7
+    if model == "patch_cnn":
+        assert np.cos(np.nanmean(result.orientation[40:56, 128])) == pytest.approx(-1, abs=0.1)
+    else:
+        assert np.isnan(result.orientation).all() and set(np.unique(result.ownership)) == {0, 64}
+
+
+@pytest.mark.parametrize(("stride", "fwhm"), [(4, 6), (8, 12)])
+def test_fusion_is_the_mixture_of_the_patches_gaussians(stride, fwhm):
+    scores = np.random.default_rng(0).integers(0, 256, (12, 14), np.uint8)
+    heat = fuse_patches(scores, stride, fwhm)
+    total, weight = np.zeros((2, *heat.shape))
+    profile = 0.5 ** (((np.arange(32) - 15.5) / (fwhm / 2)) ** 2)
+    for (row, column), score in np.ndenumerate(scores):
+        window = np.s_[row * stride : row * stride + 32, column * stride : column * stride + 32]
+        total[window] += score * np.outer(profile, profile)
+        weight[window] += np.outer(profile, profile)
+    assert np.abs(heat - total / weight)[28:-28, 28:-28].max() < 0.6
+
+
+def test_a_patch_is_an_edge_when_a_step_crosses_its_centre_and_invalid_with_many_holes():
+    metres = np.ones((96, 96), np.float32)
+    metres[:, 48:] = 1.05
+    metres[70:, :] = 0
+    labels = patch_labels(metres)
+    assert np.flatnonzero(labels[10] == 1).tolist() == [32]
+    assert labels[41, 0] == 0 and labels[42, 0] == -1
+
+
+@pytest.mark.parametrize("backend", ["auto", "onnxruntime"])
+def test_detection_loads_no_torch_ros_or_telemetry(backend):
+    program = f"""
+import os, sys, numpy
+import occlusion_ros.cli
+occlusion_ros.Detector(backend={backend!r})(None, numpy.ones((9, 9)))
+loaded = {{name.split(".")[0] for name, module in sys.modules.items() if module}}
+assert not loaded & {{"torch", "rclpy", "openvino_telemetry", "huggingface_hub"}}, loaded
+assert "onnxruntime" not in loaded or os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    subprocess.run([sys.executable, "-c", "import os; del os.environ['ORT_DISABLE_TELEMETRY']" + program], check=True)
