@@ -19,6 +19,7 @@ from occlusion_ros.sources.folders import read_table
 from occlusion_ros.sources.recordings import open_recording
 
 EVERY, APART = 2, 4  # frames
+RANGE = 3  # metres, for ICP
 
 
 @dataclass
@@ -75,22 +76,22 @@ def solve_pnp(matches, k, seed):
 
 def edge_cloud(result, shot):
     points = result.points(shot.calibration.matrix)
-    points = points[(points["confidence"] > 0.7) & (points["z"] < 3)]
-    return np.column_stack([points["x"], points["y"], points["z"]]).astype(float)
+    cloud = np.column_stack([points["x"], points["y"], points["z"]])[points["z"] < RANGE]
+    return small_gicp.preprocess_points(cloud.astype(float), 0.004)
 
 
 def full_cloud(shot):
-    return lift(shot, np.argwhere(shot.depth > 0)[:, ::-1].astype(float))
+    y, x = np.nonzero((shot.depth > 0) & (shot.depth < RANGE))
+    (fx, _, cx, _, fy, cy, *_), z = shot.calibration.k, shot.depth[y, x]
+    return small_gicp.preprocess_points(np.column_stack([(x - cx) / fx * z, (y - cy) / fy * z, z]), 0.02)
 
 
-def align(first, second, start):
-    reach = (0.1, 0.02) if start is None else (0.02,)
-    for distance in reach:
-        guess = np.eye(4) if start is None else start
-        start = small_gicp.align(
-            second[0], first[0], second[1], guess, max_correspondence_distance=distance
-        ).T_target_source
-    return start
+def align(first, second, kind, reaches, pose=None):
+    pose = np.eye(4) if pose is None else pose
+    for reach in reaches:
+        options = {"registration_type": kind, "max_correspondence_distance": reach, "max_iterations": 40}
+        pose = small_gicp.align(second[0], first[0], second[1], pose, **options).T_target_source
+    return pose
 
 
 def run(folder, seeds, detector):
@@ -110,17 +111,15 @@ def run(folder, seeds, detector):
     def pcl_mask(shot):
         return cv2.dilate(pcl.labels(shot.depth, 0.04) & (OCCLUDING | OCCLUDED), np.ones((7, 7))) == 0
 
-    def prepared(cloud):
-        return small_gicp.preprocess_points(cloud, 0.01)
-
     masks = {
         "no mask": lambda _: True,
         "PCL's mask": pcl_mask,
         "our mask": lambda s: detector(s.rgb, s.depth).mask() > 0,
     }
     clouds = {
-        "full-cloud ICP": lambda s: prepared(full_cloud(s)),
-        "edge ICP": lambda s: prepared(edge_cloud(detector(s.rgb, s.depth), s)),
+        "full-cloud GICP": full_cloud,
+        "edge ICP, depth alone": lambda s: edge_cloud(detector(None, s.depth), s),
+        "edge ICP, RGB-D": lambda s: edge_cloud(detector(s.rgb, s.depth), s),
     }
     for load in list(open_recording(folder, "rgbd").loaders)[::EVERY]:
         shot = load()
@@ -138,15 +137,15 @@ def run(folder, seeds, detector):
             estimates = [timed(name, solve_pnp, matches, k, 0), *(solve_pnp(matches, k, s) for s in range(1, seeds))]
             for estimate in estimates:
                 record(name, estimate, truth)
-        record("edge ICP", timed("edge ICP", align, before["edge ICP"], frame["edge ICP"], None), truth)
-        record("our mask, then edge ICP", align(before["edge ICP"], frame["edge ICP"], estimates[0]), truth)
-        # The full cloud is the depth image alone, so it is judged at the depth's own stamps.
-        truth = np.linalg.inv(pose_at(shot.depth_stamp)) @ pose_at(earlier.depth_stamp)
-        record(
-            "full-cloud ICP",
-            timed("full-cloud ICP", align, before["full-cloud ICP"], frame["full-cloud ICP"], None),
-            truth,
-        )
+        # What comes from the depth image alone is judged at the depth's own stamps.
+        depth_truth = np.linalg.inv(pose_at(shot.depth_stamp)) @ pose_at(earlier.depth_stamp)
+        for name in clouds:
+            method = ("GICP", (0.2, 0.05)) if "GICP" in name else ("ICP", (0.2, 0.05, 0.015))
+            record(
+                name, timed(name, align, before[name], frame[name], *method), truth if "RGB" in name else depth_truth
+            )
+        refined = align(before["edge ICP, RGB-D"], frame["edge ICP, RGB-D"], "ICP", (0.03, 0.012), estimates[0])
+        record("our mask, then edge ICP", refined, truth)
 
     return {
         method: {
@@ -154,7 +153,7 @@ def run(folder, seeds, detector):
             "bad landmarks": np.mean(row["bad"] or np.nan),
             "RMSE mm": np.sqrt(np.mean(np.square(row["mm"]))),
             "RMSE degrees": np.sqrt(np.mean(np.square(row["degrees"]))),
-            "ms a frame": 1000 * np.sum(row["seconds"] or np.nan) / len(table["edge ICP"]["mm"]),
+            "ms a frame": 1000 * np.sum(row["seconds"] or np.nan) / len(table["no mask"]["bad"]),
         }
         for method, row in table.items()
     }

@@ -44,7 +44,7 @@ class Settings(Checked):
         0.03, "The smallest relative depth step that counts (ofnet_lite, geometric).", (0.005, 0.5)
     )
     stride: int = setting(4, "Pixels between patches (patch models).", choices=(4, 8))
-    fwhm: float = setting(8.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))
+    fwhm: float = setting(6.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))
     mask_width: int = setting(4, "How far the mask reaches to each side of an edge, in pixels.", (0, 100))
 
 

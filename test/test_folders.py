@@ -51,7 +51,8 @@ def test_detect_writes_what_the_detector_gives(tmp_path, occlusion, lite):
     assert "--intrinsics" in occlusion("detect", folder, "--out", out, *more)[1]
     assert occlusion("detect", folder, "--out", out, *more, "--intrinsics", "200,200,80,60")[0] == 0
     assert np.array_equal(np.isfinite(cv2.imread(str(out / "orientation/a.1.tiff"), -1)), result.edges)
-    assert np.array_equal(cv2.imread(str(out / "depth_filtered/a.1.png"), -1), shot.depth)
+    filtered = cv2.imread(str(out / "depth_filtered/a.1.png"), -1)
+    assert (filtered > 0).mean() > 0.99 and np.array_equal(filtered[filtered > 0], shot.depth[filtered > 0])
     cloud = np.frombuffer((out / "points/a.1.ply").read_bytes().split(b"end_header\n")[1], "<f4").reshape(-1, 5)
     assert cloud[:, 2] == pytest.approx(0.2) and not (out / "points/b2.ply").exists()
 

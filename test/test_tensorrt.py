@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from operator import attrgetter
 
 import onnx
@@ -60,14 +61,9 @@ def test_every_name_and_call_exists_in_the_installed_bindings(module):
         owner = OBJECTS[ast.unparse(node.value)]
         member = getattr(getattr(trt, owner) if owner else trt, node.attr)
         if owner and node in calls:  # pybind11 writes each overload's signature into the docstring.
-            overloads = [
-                line.split(") ->")[0].split("(self")[1]
-                for line in member.__doc__.splitlines()
-                if f"{node.attr}(self" in line
-            ]
-            assert any(s.count(": ") - 1 - s.count(" = ") <= calls[node] <= s.count(": ") - 1 for s in overloads), (
-                node.attr
-            )
+            overloads = re.findall(rf"{node.attr}\(self(.*)\) ->", member.__doc__)
+            bounds = [(len(re.findall(r", \w+: ", text)), text.count(" = ")) for text in overloads]
+            assert any(most - optional <= calls[node] <= most for most, optional in bounds), node.attr
 
 
 def test_every_cuda_call_fits_nvidias_bindings():

@@ -78,7 +78,9 @@ class Result:
     def mask(self, width: int | None = None) -> np.ndarray:
         """uint8: 255 where a feature is safe to track. `width` overrides the `mask_width` setting."""
         reach = self._settings.mask_width if width is None else Settings(mask_width=width).mask_width
-        return cv2.erode(self._drawn(0, 255, np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
+        return cv2.erode(
+            self._drawn(0, 255, np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
+        )
 
     def masked_depth(self) -> np.ndarray:
         """The depth, missing wherever `mask()` is 0."""

@@ -53,7 +53,8 @@ def _by_preset(bases: set[str], streams: tuple[str, ...], presets: list[Preset])
             for base in sorted(base for base in bases if base.endswith(f"/{endings[streams[0]]}")):
                 prefix = base.removesuffix(endings[streams[0]])
                 camera = {stream: prefix + endings[stream] for stream in streams}
-                too_vague = streams == ("rgb",) and preset.rgb == "image_raw" and len(presets) > 1
+                # By itself, a bare image_raw could be any stream of any driver.
+                too_vague = streams == ("rgb",) and preset.rgb == "image_raw" and (len(presets) > 1 or "depth" in base)
                 if set(camera.values()) <= bases and not too_vague:
                     # kinect2_bridge offers one camera at three sizes.
                     device = re.sub(r"/(hd|qhd|sd)/$", "/", prefix)

@@ -13,15 +13,20 @@ from occlusion_ros.errors import OcclusionError
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"})
 
 
-def decompress(data: bytes | np.ndarray, what: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
-    """Pillow reads the header, so that an absurd size is refused before OpenCV allocates it."""
+def _opened(data: bytes | np.ndarray, what: str) -> Image.Image:
+    """Pillow reads only the header, so an absurd size is refused before anything is allocated."""
     try:
-        width, height = Image.open(io.BytesIO(bytes(data))).size
+        image = Image.open(io.BytesIO(bytes(data)), formats=("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP"))
     except Image.DecompressionBombError as error:
         raise OcclusionError(f"{what} is too large: {error}") from error
     except (OSError, ValueError) as error:
         raise OcclusionError(f"{what} is not a readable image") from error
-    check_size(height, width, what)
+    check_size(image.height, image.width, what)
+    return image
+
+
+def decompress(data: bytes | np.ndarray, what: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    _opened(data, what)
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise OcclusionError(f"{what} is cut off or damaged")
@@ -29,9 +34,16 @@ def decompress(data: bytes | np.ndarray, what: str, flags: int = cv2.IMREAD_UNCH
 
 
 def decompress_colour(data: bytes | np.ndarray, what: str) -> np.ndarray:
-    # An EXIF rotation would turn the colour away from its depth.
-    bgr = decompress(data, what, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr)
+    """An EXIF rotation is ignored, since it would turn the colour away from its depth."""
+    image = _opened(data, what)
+    if image.format != "JPEG":
+        bgr = decompress(data, what, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr)
+    try:  # Older OpenCV silently completes a cut-off JPEG in grey.
+        image.load()
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except OSError as error:
+        raise OcclusionError(f"{what} is cut off or damaged") from error
 
 
 def decompress_depth(data: bytes | np.ndarray, what: str) -> np.ndarray:

@@ -33,7 +33,7 @@ SCHEDULES = {
     ("ofnet", "shipped"): Schedule(4000, 4, 0.003, 0.1),
     ("ofnet_dino", "shipped"): Schedule(2500, 4, 0.003, 0.1),
     ("patch_cnn", "shipped"): Schedule(2000, 8, 0.004, 0.03),
-    ("patch_cnn_rgb", "shipped"): Schedule(9000, 8, 0.004, 0.03),
+    ("patch_cnn_rgb", "shipped"): Schedule(15_000, 8, 0.003, 0.1),
     ("ofnet", "paper"): Schedule(30_000, 5, 1e-5, 2e-4, "sgd"),
     **{(name, "paper"): Schedule(57_500, 100, 1e-3, 1e-3, "sgd") for name in ("patch_cnn", "patch_cnn_rgb")},
 }

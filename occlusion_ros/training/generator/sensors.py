@@ -147,7 +147,7 @@ def active_stereo(rng: Generator, pair: StereoPair) -> np.ndarray:
 def lose_depth(rng: Generator, depth: np.ndarray, view: View) -> np.ndarray:
     """Holes that any camera has: specks, glare, dark or shiny things, range limits, blank margins."""
     shape = depth.shape
-    missing = np.zeros(shape, bool)
+    missing: np.ndarray = np.zeros(shape, bool)
     if rng.random() < 0.6:
         missing |= smooth_noise(rng, shape, rng.uniform(3, 12)) > rng.uniform(1.9, 2.8)
     ragged = smooth_noise(rng, shape, rng.uniform(8, 40)) + 0.3 * smooth_noise(rng, shape, 3)
