@@ -1,6 +1,7 @@
 """A compressed camera and the node on two hosts made of network namespaces, with packet loss and a cut link.
 
-Needs root, iproute2, nftables and a sourced workspace. RMW_IMPLEMENTATION chooses the DDS.
+Needs root, iproute2, nftables and a sourced workspace. RMW_IMPLEMENTATION chooses the DDS,
+and CAMERA_PROFILE names a Fast DDS profile for the camera.
 """
 
 import os
@@ -103,6 +104,8 @@ else:
     for environment in (os.environ, STOCK_ENVIRONMENT):
         environment.pop("ROS_LOCALHOST_ONLY", None)
         environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
+    if sys.argv[1] == "camera" and "CAMERA_PROFILE" in os.environ:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = os.environ["CAMERA_PROFILE"]
     rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
     here = Peer("/robot")
     try:

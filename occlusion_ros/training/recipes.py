@@ -38,7 +38,7 @@ SCHEDULES = {
     **{(name, "paper"): Schedule(57_500, 100, 1e-3, 1e-3, "sgd") for name in ("patch_cnn", "patch_cnn_rgb")},
 }
 _SCENES = {"ofnet_lite": 6400, "patch_cnn": 300, "patch_cnn_rgb": 300}
-_THRESHOLDS = {"ofnet_lite": 0.5, "ofnet": 0.42, "ofnet_dino": 0.42, "patch_cnn": 0.3, "patch_cnn_rgb": 0.3}
+_THRESHOLDS = {"ofnet_lite": 0.38, "ofnet": 0.42, "ofnet_dino": 0.42, "patch_cnn": 0.3, "patch_cnn_rgb": 0.3}
 
 
 @dataclass(frozen=True)
