@@ -61,16 +61,20 @@ def measure(options):
         time.sleep(0.3)
     finally:
         peer.close()
-    inputs = {stamp: moment for stamp, moment in peer.arrivals[sent].items() if start < moment < end}
+    inputs = peer.arrivals[sent]
+    if options.camera != "player":  # Its stamps tell the moment of sending exactly.
+        inputs = {stamp: stamp / 1e9 - time.time() + time.monotonic() for stamp in inputs}
+    inputs = {stamp: moment for stamp, moment in inputs.items() if start < moment < end}
+    sent_pairs = len(inputs) if options.camera == "player" else max(len(inputs), int(options.rate * (end - start)))
     delays = [
         max(peer.arrivals[name].get(stamp, np.inf) for name in outputs) - moment for stamp, moment in inputs.items()
     ]
-    kept = 1000 * np.array([delay for delay in delays if 0 < delay < 2])
+    kept = 1000 * np.array([delay for delay in delays if abs(delay) < 2])
     print(
         f"{options.camera} {options.size[1]}x{options.size[0]} {' '.join(options.outputs + options.settings)}: "
-        f"{len(kept)} of {len(inputs)} pairs ({len(kept) / len(inputs):.1%}), {len(kept) / (end - start):.1f} Hz, "
+        f"{len(kept)} of {sent_pairs} pairs ({len(kept) / sent_pairs:.1%}), {len(kept) / (end - start):.1f} Hz, "
         f"latency {np.median(kept):.1f} ms (in the node {inside['latency (ms)']}), {load:.0f}% of a core, "
-        f"{memory:.0f} MB, {inside['backend']} {inside['precision']}, exit status {launch.popen.returncode}"
+        f"{inside['dropped frames']} dropped as stale, colour at {inside['rgb rate (Hz)']} Hz, depth {inside['depth rate (Hz)']}, {memory:.0f} MB, {inside['backend']} {inside['precision']}, exit status {launch.popen.returncode}"
     )
 
 
@@ -87,5 +91,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if not options.namespace or options.camera == "large-segment":
         use_large_segment()
-    rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
+    rclpy.init(args=[], signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
     publish(options) if options.namespace else measure(options)

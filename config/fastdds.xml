@@ -22,4 +22,14 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <!-- A stock publisher loses part of nearly every image; asking for it at once brings it before the next frame. -->
+  <data_reader profile_name="prompt_repair" is_default_profile="true">
+    <times>
+      <heartbeatResponseDelay>
+        <sec>0</sec>
+        <nanosec>0</nanosec>
+      </heartbeatResponseDelay>
+    </times>
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+  </data_reader>
 </profiles>

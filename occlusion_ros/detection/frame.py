@@ -22,8 +22,9 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
     """A new float32 array with 0 wherever the depth is missing."""
     if depth.dtype == np.uint16:
         present = cv2.threshold(depth, _MISSING_16_BIT - 1, 0, cv2.THRESH_TOZERO_INV)[1]
-        return np.multiply(present, np.float32(0.001), dtype=np.float32)
-    metres = cv2.patchNaNs(depth.astype(np.float32, order="C"), 0)
+        metres = present.astype(np.float32)
+        return np.multiply(metres, np.float32(0.001), out=metres)
+    metres = np.fmax(depth, 0, dtype=np.float32, order="C")  # fmax takes 0 over NaN.
     cv2.threshold(metres, _FARTHEST, 0, cv2.THRESH_TOZERO_INV, metres)
     return cv2.threshold(metres, _NEAREST, 0, cv2.THRESH_TOZERO, metres)[1]
 

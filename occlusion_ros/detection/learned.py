@@ -5,7 +5,7 @@ import numpy as np
 
 from occlusion_ros.detection.evidence import Evidence
 from occlusion_ros.detection.geometric import bridged_log_depth, toward_nearer
-from occlusion_ros.detection.patches import PATCH, fuse_patches
+from occlusion_ros.detection.patches import fuse_patches
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.model_file import SIZE_MULTIPLE, SMALLEST_SIDE, ModelInfo, Runtime
 from occlusion_ros.settings import Settings
@@ -40,7 +40,7 @@ def learned_evidence(
     confidence, *direction = run_network(runtime, info, rgb, metres, settings)
     if info.architecture.patches:
         confidence = fuse_patches(confidence, settings.stride, settings.fwhm)
-        toward_owner = None if metres is None else toward_nearer(bridged_log_depth(metres), reach=PATCH // 4 + 1)
+        toward_owner = None if metres is None else toward_nearer(cv2.blur(bridged_log_depth(metres), (9, 9)), 4)
     else:
         toward_owner = np.bitwise_xor(direction[0][:, : (height + 1) // 2, : (width + 1) // 2], 128).view(np.int8)
     return Evidence(np.ascontiguousarray(confidence[:height, :width]), toward_owner)

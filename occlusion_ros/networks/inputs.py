@@ -21,7 +21,7 @@ class DepthCues(nn.Module):
     def forward(self, depth: Tensor, min_step: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return local contrast and validity at full size, and slopes that span holes at a quarter."""
         gain = 1 / min_step.reshape(-1, 1, 1, 1)
-        valid = torch.sign(depth)
+        valid = (depth * 1e6).clamp(max=1)  # Missing depth is exactly 0.
         log_depth = torch.log(depth + (1 - valid))
         total, weight = functional.avg_pool2d(log_depth, 4), functional.avg_pool2d(valid, 4)
 
@@ -33,7 +33,10 @@ class DepthCues(nn.Module):
         support = widened(weight)
         filled, known = widened(total) / (support + 1e-20), torch.sign(support)
         local_mean = functional.avg_pool2d(upsample(filled, 2, "nearest"), 3, 1, 1, count_include_pad=False)
-        contrast = functional.softsign((log_depth - upsample(local_mean, 2, "nearest")) * gain) * valid
+        # Each mean serves two rows by broadcasting, since resizing one channel is slow in OpenVINO.
+        means = functional.interpolate(local_mean, scale_factor=(1.0, 2.0)).unsqueeze(3)
+        differences = (log_depth.reshape(depth.shape[0], 1, -1, 2, depth.shape[3]) - means).flatten(2, 3)
+        contrast = functional.softsign(differences * gain) * valid
 
         padded = functional.pad(torch.cat([filled, known], 1), (0, 1, 0, 1), mode="replicate")
         slopes = [(beside[:, :1] - filled) * beside[:, 1:] for beside in (padded[..., 1:, :-1], padded[..., :-1, 1:])]

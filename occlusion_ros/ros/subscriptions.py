@@ -21,7 +21,7 @@ from occlusion_ros.sources.cameras import base_topic, find_camera, info_topic, w
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 _POLICIES = (QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH)
 _SETTLING = 1.5  # seconds for discovery to show a second camera, or a better topic
-_QUEUE = 5  # Over a stock transport a reliable image arrives in retried fragments, and needs room to finish.
+_QUEUE = 10  # Over a stock transport a reliable image arrives in retried fragments, and needs room to finish.
 log = logging.getLogger(__name__)
 
 

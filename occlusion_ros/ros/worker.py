@@ -3,6 +3,8 @@
 import logging
 import re
 import time
+from collections import deque
+from statistics import median
 from threading import Condition, Thread
 from typing import Any
 
@@ -13,16 +15,21 @@ from occlusion_ros.ros.health import Health
 from occlusion_ros.ros.process import build_message
 from occlusion_ros.sources.assembly import Assembler, Messages
 
+_CATCH_UP = 0.06  # seconds
 _QUIET = 10.0  # seconds before the same fault is logged again
 log = logging.getLogger(__name__)
 
 
 class Worker:
-    """Holds one waiting frame, which a newer one replaces: a slow model lowers the rate and builds no lag."""
+    """Works on the newest frame, so a slow model lowers the rate and builds no lag.
+
+    A stock transport delivers frames in bursts. Older ones are kept only as far as they can be done in `_CATCH_UP`.
+    """
 
     def __init__(self, detector: Detector, assembler: Assembler, publishers: dict[str, Any], health: Health) -> None:
         self.detector, self._assembler, self._publishers, self._health = detector, assembler, publishers, health
-        self._waiting: tuple[Messages, float] | None = None
+        self._waiting: deque[tuple[Messages, float]] = deque()
+        self._durations = deque([_CATCH_UP], maxlen=5)
         self._stopping, self._changed = False, Condition()
         self._logged: dict[str, float] = {}
         self._thread = Thread(target=self._run, daemon=True)
@@ -33,9 +40,11 @@ class Worker:
 
     def submit(self, messages: Messages) -> None:
         with self._changed:
-            if self._waiting:
+            duration = max(median(self._durations), _CATCH_UP / 8)
+            while self._waiting and (len(self._waiting) + 1) * duration > _CATCH_UP:
+                self._waiting.popleft()
                 self._health.note("dropped")
-            self._waiting = messages, time.monotonic()
+            self._waiting.append((messages, time.monotonic()))
             self._changed.notify()
 
     def stop(self) -> None:
@@ -48,9 +57,9 @@ class Worker:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._stopping)
-                if self._stopping or not self._waiting:
+                if self._stopping:
                     return
-                (messages, arrived), self._waiting = self._waiting, None
+                messages, arrived = self._waiting.popleft()
             try:
                 self._process(messages, arrived)
             except Exception as error:  # noqa: BLE001  (no frame may end the node)
@@ -61,7 +70,7 @@ class Worker:
         if not wanted:
             self._health.lacking = {}
             return
-        shot = self._assembler.decode(messages)
+        start, shot = time.monotonic(), self._assembler.decode(messages)
         header = build_message.header(shot.stamp, shot.frame_id)
         lacking = {name: needed for name in wanted if name in OUTPUTS and (needed := OUTPUTS[name].lacking(shot))}
         if shot.calibration:
@@ -73,6 +82,8 @@ class Worker:
             result = self.detector(shot.rgb, shot.depth)
             for name in names:
                 self._publishers[name].publish(build_message(OUTPUTS[name].make(result, shot), header))
+        with self._changed:
+            self._durations.append(time.monotonic() - start)
         self._health.note("output")
         self._health.latencies.append(time.monotonic() - arrived)
 

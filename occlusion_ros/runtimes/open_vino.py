@@ -28,11 +28,14 @@ def _quantise(model: Any, ranges: dict[str, list[float]]) -> None:
         if node.get_type_name() != "Convolution":
             continue
         source, weights = node.input_value(0), node.input_value(1).get_node()
+        # Taking a maximum commutes with rounding, and is four times as cheap after it.
+        reader = source.get_node() if source.get_node().get_type_name() == "MaxPool" else node
+        source = reader.input_value(0)
         if source not in marked:
             low, high = (np.float32(bound) for bound in ranges[weights.get_friendly_name()])
             marked[source] = ops.fake_quantize(source, low, high, low, high, 256)
         limit = np.maximum(np.abs(weights.data).max(axis=(1, 2, 3), keepdims=True), np.float32(1e-8))
-        node.input(0).replace_source_output(marked[source].output(0))
+        reader.input(0).replace_source_output(marked[source].output(0))
         node.input(1).replace_source_output(ops.fake_quantize(weights, -limit, limit, -limit, limit, 255).output(0))
 
 

@@ -29,16 +29,17 @@ def encode_reference(outputs: list[np.ndarray]) -> str:
 
 
 def drift(runtime: Runtime, info: ModelInfo) -> float:
-    """The worst output's total error, as a share of its total signal."""
-    outputs = runtime(probe_feed(info))
-    sizes = np.cumsum([output.size for output in outputs])
-    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), int(sizes[-1])), np.uint8)
-    expected = np.split(stored.astype(int), sizes[:-1])
-    # Confidence rests at 0, and direction at 128. One level a pixel is rounding, and counts as signal.
-    return max(
-        float(np.abs(output.ravel() - truth).sum() / (np.abs(truth - rest).sum() + truth.size))
-        for output, truth, rest in zip(outputs, expected, (0, 128), strict=False)
-    )
+    """The total error as a share of the total signal: of the confidence, or of the directions that it vouches for."""
+    confidence, *directions = runtime(probe_feed(info))
+    size = confidence.size + sum(direction.size for direction in directions)
+    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), size), np.uint8).astype(int)
+    expected = stored[: confidence.size].reshape(confidence.shape)
+    # One level a pixel is rounding, and counts as signal.
+    errors = [np.abs(confidence - expected).sum() / (expected.sum() + expected.size)]
+    for direction in directions:
+        truth, weight = stored[confidence.size :].reshape(direction.shape), expected[..., ::2, ::2]
+        errors.append((np.abs(direction - truth) * weight).sum() / (128 * 2 * (weight.sum() + 1)))
+    return float(max(errors))
 
 
 def check_drift(runtime: Runtime, file: ModelFile) -> None:
