@@ -14,7 +14,7 @@ from harness import Camera, Peer, Process, rclpy, wait_for
 from occlusion_ros.cli.options import image_size
 from occlusion_ros.evaluation.timing import at_size
 from occlusion_ros.outputs import OUTPUTS
-from occlusion_ros.ros.process import use_large_segment
+from occlusion_ros.ros.transport import use_large_segment
 from occlusion_ros.sources.recordings import open_recording
 
 
@@ -74,7 +74,7 @@ def measure(options):
         f"{options.camera} {options.size[1]}x{options.size[0]} {' '.join(options.outputs + options.settings)}: "
         f"{len(kept)} of {sent_pairs} pairs ({len(kept) / sent_pairs:.1%}), {len(kept) / (end - start):.1f} Hz, "
         f"latency {np.median(kept):.1f} ms (in the node {inside['latency (ms)']}), {load:.0f}% of a core, "
-        f"{inside['dropped frames']} dropped as stale, colour at {inside['rgb rate (Hz)']} Hz, depth {inside['depth rate (Hz)']}, {memory:.0f} MB, {inside['backend']} {inside['precision']}, exit status {launch.popen.returncode}"
+        f"{memory:.0f} MB, {inside['backend']} {inside['precision']}, exit status {launch.popen.returncode}"
     )
 
 

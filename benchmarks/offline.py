@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from test_bags import write_bag
 
+from occlusion_ros.memory import reuse_freed_memory
 from occlusion_ros.sources.recordings import open_recording
 from occlusion_ros.sources.registration import Registration
 
@@ -40,6 +41,7 @@ with tempfile.TemporaryDirectory() as scratch:
         detect("a 160 x 120 bag", bag, Path(scratch, f"out{length}"))
 
 cv2.setNumThreads(1)
+reuse_freed_memory()  # as in the node and in `detect`
 shot, pose = next(open_recording("demo", "rgbd").loaders)(), np.eye(4)
 pose[0, 3] = 0.025
 register = Registration(shot.calibration, shot.calibration, pose)

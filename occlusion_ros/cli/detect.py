@@ -10,6 +10,7 @@ from occlusion_ros.cli.options import add_frames, add_overwrite, add_settings, c
 from occlusion_ros.detection.detector import Detector
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.files import refuse_to_replace
+from occlusion_ros.memory import reuse_freed_memory
 from occlusion_ros.outputs import OUTPUTS
 from occlusion_ros.settings import Settings, SourceOptions
 from occlusion_ros.sinks.folder import FolderSink, VideoSink
@@ -36,6 +37,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     refuse_to_replace(options.out, options.overwrite)
+    reuse_freed_memory()
     detector, source = Detector(**chosen(options, Settings)), SourceOptions(**chosen(options, SourceOptions))
     names = [name for name in dict.fromkeys(options.outputs) if name != "video"]
     inputs = detector.check_inputs(source.inputs)

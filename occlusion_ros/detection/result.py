@@ -25,6 +25,7 @@ def theta_of(toward_owner: np.ndarray) -> np.ndarray:
 class Result:
     def __init__(self, edges: Edges, depth: np.ndarray | None, settings: Settings) -> None:
         self._edges, self._depth, self._settings = edges, depth, settings
+        self._masks: dict[int, np.ndarray] = {}
         self.shape: tuple[int, ...] = edges.evidence.confidence.shape
 
     def _drawn(self, values: ArrayLike, background: float, dtype: DTypeLike) -> np.ndarray:
@@ -78,9 +79,10 @@ class Result:
     def mask(self, width: int | None = None) -> np.ndarray:
         """uint8: 255 where a feature is safe to track. `width` overrides the `mask_width` setting."""
         reach = self._settings.mask_width if width is None else Settings(mask_width=width).mask_width
-        return cv2.erode(
-            self._drawn(0, 255, np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
-        )
+        if reach not in self._masks:
+            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
+            self._masks[reach] = cv2.erode(self._drawn(0, 255, np.uint8), disc)
+        return self._masks[reach].copy()
 
     def masked_depth(self) -> np.ndarray:
         """The depth, missing wherever `mask()` is 0."""
@@ -115,5 +117,5 @@ class Result:
 
     def _without(self, dropped: np.ndarray) -> np.ndarray:
         depth = self._required_depth().copy()
-        depth[dropped] = np.nan if depth.dtype.kind == "f" else 0
+        np.putmask(depth, dropped, np.nan if depth.dtype.kind == "f" else 0)
         return depth

@@ -56,8 +56,8 @@ class Health:
         if problem:
             return ERROR, problem
         transport = (
-            "make the camera's topics reliable, give its process a larger shared-memory segment "
-            "(config/fastdds.xml), or use a compressed transport"
+            "raise net.core.rmem_max to 4194304, make the camera's topics reliable, "
+            "give its process a larger shared-memory segment (config/fastdds.xml), or use a compressed transport"
         )
         for name, stream in streams.items():
             if self.rate(name):

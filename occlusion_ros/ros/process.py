@@ -1,14 +1,12 @@
-"""What both of our ROS processes need: transport set-up, logging, parameters and a clean exit."""
+"""What both of our ROS processes need: messages, logging, parameters and a clean exit."""
 
 import array
 import logging
-import os
 import signal
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,9 +17,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from occlusion_ros.errors import OcclusionError
+from occlusion_ros.memory import reuse_freed_memory
+from occlusion_ros.ros.transport import use_large_segment
 from occlusion_ros.sinks.messages import MessageBuilder
-
-_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
 @cache
@@ -38,20 +36,6 @@ def _octets(data: np.ndarray) -> "array.array[int]":
 
 
 build_message = MessageBuilder(_message_type, _octets, list)
-
-
-def use_large_segment() -> None:
-    """Fast DDS's stock shared memory holds less than one image. The user's own configuration comes first."""
-    configured = any(name in os.environ for name in (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))
-    if configured or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists() or Path("DEFAULT_FASTDDS_PROFILES.xml").exists():
-        return
-    # A profile's transports would override the request to stay on this machine, so that has a profile of its own.
-    local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in (
-        "LOCALHOST",
-        "OFF",
-    )
-    profile = Path(__file__).resolve().parent.parent / "config" / ("fastdds_localhost.xml" if local else "fastdds.xml")
-    os.environ[_PROFILE_VARIABLES[0]] = str(profile)
 
 
 def parameter_value(default: Any, value: Any) -> Any:
@@ -101,7 +85,8 @@ def run_node(make_node: Callable[[], Node]) -> int:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    use_large_segment()
+    reuse_freed_memory()
+    use_large_segment(hears_cameras=True)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:

@@ -1,6 +1,7 @@
 """Choosing a backend, and saying why when a faster one cannot run."""
 
 import logging
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import cv2
 
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.model_file import ModelFile, Runtime
-from occlusion_ros.runtimes.reference import check_drift
+from occlusion_ros.runtimes.reference import DriftError, check_drift
 from occlusion_ros.settings import BACKENDS, Settings
 
 GPU_BACKENDS = ("tensorrt", "cuda", "torch")
@@ -39,6 +40,11 @@ def _open(backend: str, file: ModelFile, settings: Settings) -> Runtime:
         check_drift(runtime, file)
     except ImportError as cause:
         raise OcclusionError(f"{cause}; install {package}") from cause
+    except DriftError as error:
+        if settings.precision == "fp32":
+            raise OcclusionError(f"{error}: the file is damaged") from error
+        log.warning("%s: %s, so FP32 is tried instead", backend, error)
+        return _open(backend, file, replace(settings, precision="fp32"))
     except OcclusionError:
         raise
     except Exception as cause:  # Each library has exception types of its own.

@@ -11,6 +11,10 @@ from occlusion_ros.runtimes.model_file import Feed, ModelFile, ModelInfo, Runtim
 MOST_DRIFT = 0.15
 
 
+class DriftError(OcclusionError):
+    """A backend does not give the stored answer."""
+
+
 def probe_feed(info: ModelInfo) -> Feed:
     """Shaded discs before a slanted, chequered wall. Stored models depend on these very pixels."""
     y, x = np.indices((192, 256))
@@ -32,7 +36,9 @@ def drift(runtime: Runtime, info: ModelInfo) -> float:
     """The total error as a share of the total signal: of the confidence, or of the directions that it vouches for."""
     confidence, *directions = runtime(probe_feed(info))
     size = confidence.size + sum(direction.size for direction in directions)
-    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), size), np.uint8).astype(int)
+    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), size), np.uint8).astype(
+        int
+    )
     expected = stored[: confidence.size].reshape(confidence.shape)
     # One level a pixel is rounding, and counts as signal.
     errors = [np.abs(confidence - expected).sum() / (expected.sum() + expected.size)]
@@ -44,5 +50,4 @@ def drift(runtime: Runtime, info: ModelInfo) -> float:
 
 def check_drift(runtime: Runtime, file: ModelFile) -> None:
     if not (error := drift(runtime, file.info)) <= MOST_DRIFT:
-        cure = "the file is damaged" if runtime.precision == "fp32" else "set precision to fp32"
-        raise OcclusionError(f"in {runtime.precision} it is {error:.0%} off the reference in {file.path}: {cure}")
+        raise DriftError(f"in {runtime.precision} it is {error:.0%} off the reference in {file.path}")

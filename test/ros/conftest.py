@@ -11,7 +11,7 @@ if not importlib.util.find_spec("rclpy"):
 def ros():
     import harness
 
-    from occlusion_ros.ros.process import use_large_segment
+    from occlusion_ros.ros.transport import use_large_segment
 
     use_large_segment()
     harness.rclpy.init()
