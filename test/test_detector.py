@@ -70,8 +70,9 @@ def test_geometric_looks_across_a_shadow_and_ignores_far_quantisation():
 
 def test_depth_carries_the_edges_in_the_dark_and_without_colour(lite):
     rgb, depth = box_scene()
+    sensed = cv2.GaussianBlur(depth, (0, 0), 0.7) / np.random.default_rng(0).normal(1000, 3, depth.shape)
     for colour in (None, rgb // 64):
-        assert min(outline_scores(lite(colour, depth).edges, depth)) > 0.9
+        assert min(outline_scores(lite(colour, sensed).edges, depth)) > 0.9
 
 
 def test_min_step_decides_whether_a_2_cm_box_at_1_m_counts(detector):

@@ -9,7 +9,7 @@ from occlusion_ros.detection.working_size import shrink_factor
 
 _REACH = 11  # pixels to each side, at the working size
 _SETTLED = 0.015  # A surface has begun where the next two pixels are within this share of the depth.
-_STRAY = 0.02  # the relative distance from its surface at which a pixel is a phantom
+_STRAY = 0.025  # the relative distance from its surface at which a pixel is a phantom
 _NOWHERE = np.float32(1e9)  # farther than any depth
 
 

@@ -22,5 +22,5 @@ class Evidence:
     def enlarged(self, shape: tuple[int, int]) -> "Evidence":
         if self.confidence.shape == shape:
             return self
-        # Cubic keeps each ridge's height, and finds its crest between the coarse pixels.
-        return Evidence(cv2.resize(self.confidence, shape[::-1], interpolation=cv2.INTER_CUBIC), self.toward_owner)
+        # Cubic would overshoot on both shoulders of a strong ridge, and so double the edge.
+        return Evidence(cv2.resize(self.confidence, shape[::-1], interpolation=cv2.INTER_LINEAR), self.toward_owner)

@@ -7,7 +7,7 @@ import numpy as np
 
 from occlusion_ros.detection.evidence import Evidence
 
-BORDER = 3  # pixels along the frame in which no edge is reported
+BORDER = 4  # pixels along the frame in which no edge is reported: a slope looks like a step there
 _RING = np.array([(y, x) for y in range(-2, 3) for x in range(-2, 3) if 2 <= y * y + x * x <= 5 and (y, x) > (0, 0)])
 _RING_ANGLE = 2 * np.arctan2(_RING[:, 0], _RING[:, 1])
 _RING_MOMENTS = np.array([np.cos(_RING_ANGLE), np.sin(_RING_ANGLE)], np.float32)
