@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -119,6 +120,16 @@ def test_detect_writes_a_bag_with_the_original_stamps_camera_info_and_tf(tmp_pat
     assert min(outline_scores(topics["/occlusion/edges"][0].data.reshape(120, 160) > 0, box_scene()[1])) > 0.9
     assert decode_depth(topics["/occlusion/depth_filtered"][0])[60, 80] == 1000
     assert topics["/tf_static"][0].transforms[0].transform.translation.x == 0.05
+
+
+def test_a_disk_that_fills_leaves_a_whole_bag_and_video(tmp_path, occlusion, monkeypatch):
+    bag, free = write_bag(tmp_path / "in"), iter([10**9] * 10)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=next(free, 10**6)))
+    status, text = occlusion("detect", bag, "--out", tmp_path / "out", "--bag", "--model", "geometric")
+    assert status == 1 and "nearly full" in text
+    with AnyReader([tmp_path / "out/bag"]) as reader:
+        assert reader.topics["/occlusion/edges"].msgcount == 5
+    assert cv2.VideoCapture(str(tmp_path / "out/overlay.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 5
 
 
 def test_frames_that_share_a_stamp_do_not_replace_each_other(tmp_path, occlusion):

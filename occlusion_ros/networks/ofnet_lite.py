@@ -1,4 +1,4 @@
-"""OFNet's two-path design at about 1 GMAC for 640 x 480, on colour and depth."""
+"""OFNet's two-path design at 1.45 GMAC for 640 x 480, on colour and depth."""
 
 import torch
 from torch import Tensor, nn

@@ -11,6 +11,7 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from occlusion_ros.errors import OcclusionError
+from occlusion_ros.files import require_room
 from occlusion_ros.sinks.messages import MessageBuilder
 from occlusion_ros.sources.shot import Shot
 
@@ -46,6 +47,7 @@ class BagSink:
         if not self._opened:  # Not before now: sqlite3 serves only the thread that opened it.
             self._writer.open()
             self._opened, self._next_transform = True, next(self._transforms, None)
+        require_room(self._writer.path, sum(array.nbytes for array in arrays.values()))
         time = shot.arrival or shot.stamp
         while self._next_transform and self._next_transform[1] <= time:
             topic, recorded, message = self._next_transform

@@ -9,7 +9,7 @@ import numpy as np
 
 from occlusion_ros.detection.frame import to_metres
 from occlusion_ros.errors import OcclusionError
-from occlusion_ros.files import atomic
+from occlusion_ros.files import atomic, require_room
 from occlusion_ros.sources.shot import Shot
 
 _MPEG4 = int.from_bytes(b"mp4v", "little")  # the one MP4 codec in every build of OpenCV
@@ -60,6 +60,8 @@ class VideoSink:
 
     def write(self, _shot: Shot, arrays: dict[str, np.ndarray]) -> None:
         picture = arrays["overlay"]
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        require_room(self._path.parent, picture.nbytes)
         if self._writer is None:
             self._scratch = self._placing.enter_context(atomic(self._path))
             self._size = (max(16, picture.shape[1] // 2 * 2), max(16, picture.shape[0] // 2 * 2))

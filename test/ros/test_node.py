@@ -127,7 +127,7 @@ def test_it_lives_through_what_cameras_do_and_says_what_is_wrong(peer):
     assert shows_the_box(peer.fresh()) and node.log.count("100 bytes") == 1
 
     camera.muted = {"depth"}
-    assert peer.says("camera/depth/image_raw").level == b"\x02"
+    assert peer.says("camera/depth/image_raw is silent").level == b"\x02"
     silent = len(peer.received["edges"])
     time.sleep(0.5)
     assert len(peer.received["edges"]) == silent
