@@ -28,7 +28,9 @@ try:
         camera = Camera(peer, frames, reliable=number % 3 != 2, tamper=spoil)
         wait_for(lambda: peer.arrivals["edges"])
         time.sleep(29)
-        memory.append(detector_process(launch).memory_info().rss / 1e6)
+        usage = detector_process(launch).memory_info()
+        # The kernel may drop a library's pages at any time, which would hide a leak.
+        memory.append((usage.rss - usage.shared) / 1e6)
         pauses.append(np.diff([*peer.arrivals["edges"].values(), time.monotonic()]))
         camera.stop()
         time.sleep(1)
@@ -37,5 +39,7 @@ finally:
     peer.close()
 pauses = np.concatenate(pauses)
 print(f"{len(pauses)} frames over {rounds} camera restarts; the longest pause was {pauses.max():.2f} s")
-print(f"memory: {memory[1]:.0f} MB after a minute, {memory[-1]:.0f} MB at the end, {max(memory):.0f} MB at most")
+print(
+    f"private memory: {memory[1]:.0f} MB after a minute, {memory[-1]:.0f} MB at the end, {max(memory):.0f} MB at most"
+)
 print(f"exit status {launch.popen.returncode}")
