@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -55,7 +54,7 @@ def run_batch(
     detector: Detector, recording: Recording, frames: slice, sinks: Sequence[tuple[Sink, Sequence[str]]]
 ) -> int:
     """Give each sink its named outputs for every good frame, and count those. Bad frames raise at the end."""
-    loaders = islice(recording.loaders, frames.start, frames.stop, frames.step)
+    loaders = recording.select(frames)
     total = len(range(recording.length)[frames]) if recording.length else None
     writes: deque[Future[None]] = deque()
     done, skipped, first_fault = 0, 0, ""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -104,8 +103,7 @@ class Evaluation:
         """One recording, or a folder with one for each camera."""
         cameras = sorted({path.parent for path in data.glob("*/[Dd]epth")}) or [data]
         for camera in cameras:
-            loaders = open_recording(camera, "rgbd", self.source).loaders
-            chosen = islice(loaders, self.frames.start, self.frames.stop, self.frames.step)
+            chosen = open_recording(camera, "rgbd", self.source).select(self.frames)
             for index, load in enumerate(tqdm(chosen, camera.name, unit="frame", leave=False)):
                 shot = load()
                 frame = Frame.checked(shot.rgb, shot.depth)

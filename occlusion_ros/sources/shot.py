@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,3 +33,6 @@ class Recording:
     length: int | None = None
     rate: float = 30.0
     transforms: Callable[[], Iterator[tuple[str, int, Any]]] = lambda: iter(())  # topic, time, TF message
+
+    def select(self, frames: slice) -> Iterator[Callable[[], Shot]]:
+        return islice(self.loaders, frames.start, frames.stop, frames.step)

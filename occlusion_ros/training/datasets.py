@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -32,7 +32,7 @@ def _stored_frame(path: Path) -> tuple[np.ndarray, np.ndarray]:
 def recorded_frames(source: Path, frames: slice, options: SourceOptions, folder: Path) -> list[RgbdFrame]:
     """Unpack a recording into `folder` at the working size, since a bag cannot be read at random."""
     loaders: list[RgbdFrame] = []
-    shots = islice(open_recording(source, "rgbd", options).loaders, frames.start, frames.stop, frames.step)
+    shots = open_recording(source, "rgbd", options).select(frames)
     for index, load in enumerate(tqdm(shots, f"Reading {source.name}", unit="frame")):
         shot = load()
         rgb, metres = working_images(Frame.checked(shot.rgb, shot.depth))
