@@ -23,6 +23,7 @@ from occlusion_ros.errors import OcclusionError
 from occlusion_ros.outputs import OUTPUTS
 from occlusion_ros.ros.health import ERROR, OK, PATIENCE, WARN, Health, Stream
 from occlusion_ros.ros.process import declare_settings, forward_logs, parameter_value, run_node
+from occlusion_ros.ros.reader import Reader
 from occlusion_ros.ros.subscriptions import CameraLink
 from occlusion_ros.ros.worker import Worker
 from occlusion_ros.runtimes.backends import gpu_present
@@ -89,15 +90,16 @@ class DetectorNode(LifecycleNode):
 
     def on_activate(self, _state: Any) -> TransitionCallbackReturn:
         self._health, assembler = Health(), Assembler(self._inputs, self._options)
+        worker = Worker(self._loaded(), assembler, self._outputs, self._health)
         link = CameraLink(
-            self,
+            Reader(self, worker.report),
             self._options,
             self._camera,
             assembler,
             self._on_image,
             lambda stream: self._health.note(f"{stream} info"),
         )
-        self._running = link, assembler, Worker(self._loaded(), assembler, self._outputs, self._health)
+        self._running = link, assembler, worker
         self._first_pair = 0.0
         return TransitionCallbackReturn.SUCCESS
 
@@ -125,9 +127,9 @@ class DetectorNode(LifecycleNode):
             self._running[0].poll()
 
     def _on_image(self, stream: str, message: Any) -> None:
-        if not self._running:
+        if not (running := self._running):  # This runs on the reader's thread, and a deactivation on the executor's.
             return
-        link, assembler, worker = self._running
+        link, assembler, worker = running
         self._health.note(stream)
         for messages in assembler.add_image(stream, message, time.time_ns()):
             self._health.note("pair")

@@ -7,13 +7,13 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from occlusion_ros.errors import OcclusionError
+from occlusion_ros.ros.reader import Reader
 from occlusion_ros.settings import NodeSettings
 from occlusion_ros.sources.assembly import Assembler
 from occlusion_ros.sources.cameras import base_topic, find_camera, info_topic, with_transport
@@ -28,8 +28,9 @@ log = logging.getLogger(__name__)
 class FollowingSubscription:
     """Reliable while every publisher is: best effort loses most large images, but reliable hears no best-effort one."""
 
-    def __init__(self, node: Node, kind: Any, topic: str, callback: Callable[[Any], None]) -> None:
-        self._node, self._kind, self.topic, self._callback = node, kind, topic, callback
+    def __init__(self, reader: Reader, kind: Any, topic: str, callback: Callable[[Any], None]) -> None:
+        self._reader, self._node = reader, reader.node
+        self._kind, self.topic, self._callback = kind, topic, callback
         self._subscription: Any = None
         self._profile: QoSProfile | None = None
         self.publishers = 0
@@ -54,13 +55,13 @@ class FollowingSubscription:
         prefix, given = f"qos_overrides.{self.topic}.subscription.", self._node._parameter_overrides
         overrides = QoSOverridingOptions([kind for kind in _POLICIES if prefix + kind.name.lower() in given])
         self._profile = copy(profile)  # rclpy writes the overrides into the one that it is given.
-        self._subscription = self._node.create_subscription(
+        self._subscription = self._reader.subscribe(
             self._kind, self.topic, self._callback, profile, qos_overriding_options=overrides
         )
 
     def close(self) -> None:
         if self._subscription:
-            self._node.destroy_subscription(self._subscription)
+            self._reader.drop(self._subscription)
         self._subscription = None
 
 
@@ -69,14 +70,14 @@ class CameraLink:
 
     def __init__(
         self,
-        node: Node,
+        reader: Reader,
         settings: NodeSettings,
         chosen: dict[str, str],
         assembler: Assembler,
         on_image: Callable[[str, Any], None],
         on_info: Callable[[str], None],
     ) -> None:
-        self._node, self._settings, self._assembler = node, settings, assembler
+        self._reader, self._node, self._settings, self._assembler = reader, reader.node, settings, assembler
         self._chosen, self._on_image, self._on_info = chosen, on_image, on_info
         self.images: dict[str, FollowingSubscription] = {}
         self.infos: dict[str, FollowingSubscription] = {}
@@ -119,15 +120,17 @@ class CameraLink:
             self._on_info(stream)
 
         info = self._remapped(f"{stream}/camera_info") or info_topic(topic)
-        self.infos[stream] = FollowingSubscription(self._node, CameraInfo, info, on_info)
+        self.infos[stream] = FollowingSubscription(self._reader, CameraInfo, info, on_info)
         kind = Image if topic == base_topic(topic) else CompressedImage
-        self.images[stream] = FollowingSubscription(self._node, kind, topic, partial(self._on_image, stream))
+        self.images[stream] = FollowingSubscription(self._reader, kind, topic, partial(self._on_image, stream))
         log.info("Taking %s from %s", stream, topic)
 
     def _listen_to_transforms(self, name: str, wanted: bool) -> None:
         if wanted and name not in self._transforms:
             topic = self._node.resolve_topic_name(name)
-            self._transforms[name] = FollowingSubscription(self._node, TFMessage, topic, self._assembler.transforms.add)
+            self._transforms[name] = FollowingSubscription(
+                self._reader, TFMessage, topic, self._assembler.transforms.add
+            )
         elif not wanted and name in self._transforms:
             self._transforms.pop(name).close()
 
@@ -138,8 +141,9 @@ class CameraLink:
         if not self.images:
             try:
                 self._chosen.update(self._chosen or self._choose())
-                for stream, topic in self._chosen.items():
-                    self._subscribe(stream, topic)
+                with self._reader.lock:  # The first image must find every stream's camera_info in place.
+                    for stream, topic in self._chosen.items():
+                        self._subscribe(stream, topic)
                 self.problem = "" if self.images else "looking for a camera"
             except OcclusionError as error:
                 self.problem, self._candidate = str(error), ({}, 0.0)
@@ -152,3 +156,4 @@ class CameraLink:
     def close(self) -> None:
         for subscription in self._all():
             subscription.close()
+        self._reader.stop()

@@ -63,7 +63,7 @@ class Worker:
             try:
                 self._process(messages, arrived)
             except Exception as error:  # noqa: BLE001  (no frame may end the node)
-                self._report(str(error) if isinstance(error, OcclusionError) else f"unexpected fault: {error!r}")
+                self.report(str(error) if isinstance(error, OcclusionError) else f"unexpected fault: {error!r}")
 
     def _process(self, messages: Messages, arrived: float) -> None:
         wanted = self.wanted()
@@ -73,7 +73,7 @@ class Worker:
         start, shot = time.monotonic(), self._assembler.decode(messages)
         header = build_message.header(shot.stamp, shot.frame_id)
         lacking = {name: needed for name in wanted if name in OUTPUTS and (needed := OUTPUTS[name].lacking(shot))}
-        if shot.calibration:
+        if "camera_info" in wanted and shot.calibration:
             self._publishers["camera_info"].publish(build_message.camera_info(shot.calibration, header))
         elif "camera_info" in wanted:
             lacking["camera_info"] = "the camera's camera_info"
@@ -87,7 +87,7 @@ class Worker:
         self._health.note("output")
         self._health.latencies.append(time.monotonic() - arrived)
 
-    def _report(self, fault: str) -> None:
+    def report(self, fault: str) -> None:
         self._health.fault = fault
         self._health.note("fault")
         now, kind = time.monotonic(), re.sub(r"\d+", "", fault)
