@@ -9,6 +9,7 @@ import pytest
 from occlusion_ros import Detector, OcclusionError
 from occlusion_ros.runtimes import backends, onnx_runtime
 from occlusion_ros.runtimes.catalogue import find_model
+from occlusion_ros.runtimes.eight_bit import has_vnni
 from occlusion_ros.runtimes.engines import cached_engine, engine_path
 from occlusion_ros.runtimes.graph_variants import in_half_precision
 from occlusion_ros.runtimes.model_file import PRECISE_SCOPE, ModelFile
@@ -20,8 +21,8 @@ no_gpu = pytest.mark.skipif(backends.gpu_present(), reason="this is about machin
 
 
 @pytest.mark.parametrize("model", ["ofnet_lite", "patch_cnn", "patch_cnn_rgb"])
-@pytest.mark.parametrize("backend", ["openvino", "torch", "tensorrt", "cuda"])
-def test_each_backend_agrees_with_onnx_runtime_as_the_size_changes(model, backend):
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino", "torch", "tensorrt", "cuda"])
+def test_each_backend_agrees_with_fp32_as_the_size_changes(model, backend):
     if backend in ("tensorrt", "cuda") and not backends.gpu_present():
         pytest.skip("there is no GPU")
     if backend != "cuda" and not importlib.util.find_spec(backend):
@@ -29,10 +30,17 @@ def test_each_backend_agrees_with_onnx_runtime_as_the_size_changes(model, backen
     if backend == "cuda" and "CUDAExecutionProvider" not in onnx_runtime.onnxruntime.get_available_providers():
         pytest.skip("onnxruntime-gpu is not installed")
     shot = next(open_recording("demo", "rgbd").loaders)()
-    detectors = Detector(model, "onnxruntime"), Detector(model, backend)
+    detectors = Detector(model, "onnxruntime", precision="fp32"), Detector(model, backend)
     for window in (np.s_[:, :], np.s_[200:333, 100:301]):
         expected, found = (detector(shot.rgb[window], shot.depth[window]).confidence for detector in detectors)
         assert np.abs(found - expected).sum() < 0.12 * expected.sum()
+
+
+@pytest.mark.skipif(not has_vnni(), reason="this processor has no VNNI")
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
+def test_int8_passes_its_check_and_is_not_given_up_for_fp32(backend):
+    pytest.importorskip(backend)
+    assert Detector(backend=backend).precision == "int8"
 
 
 @no_gpu
@@ -97,7 +105,7 @@ def zero_a_layer(model):
         (LITE.data[:5000], "damaged"),
         (b"", "not a model made by"),
         (rewritten(lambda model: model.ClearField("metadata_props")), "not a model made by"),
-        (LITE.data.replace(b'{"format": 1', b'{"format": 9'), "newer release"),
+        (LITE.data.replace(b'"format": %d' % LITE.info.format, b'"format": 9'), "newer release"),
         (
             rewritten(lambda model: model.graph.initializer[0].external_data.add(key="location", value="x")),
             "other files",

@@ -3,14 +3,13 @@
 import cv2
 import numpy as np
 
-from occlusion_ros.detection.frame import to_metres
 from occlusion_ros.detection.thinning import Edges
 from occlusion_ros.detection.working_size import shrink_factor
 
 _REACH = 11  # pixels to each side, at the working size
 _SETTLED = 0.015  # A surface has begun where the next two pixels are within this share of the depth.
 _STRAY = 0.025  # the relative distance from its surface at which a pixel is a phantom
-_NOWHERE = np.float32(1e9)  # farther than any depth
+NOWHERE = np.float32(1e9)  # farther than any depth
 
 
 def _first(mask: np.ndarray) -> np.ndarray:
@@ -27,10 +26,10 @@ def _pick(depths: np.ndarray, rows: np.ndarray) -> np.ndarray:
 class DepthProfiles:
     """Profiles follow rows and columns, so that neighbouring ones leave no pixel out. A slanted edge gets both."""
 
-    def __init__(self, edges: Edges, depth: np.ndarray) -> None:
-        self._factor = factor = shrink_factor(depth.shape)
+    def __init__(self, edges: Edges, metres: np.ndarray) -> None:
+        self._factor = factor = shrink_factor(metres.shape)
         self._rows = rows = np.arange(min(_REACH * factor, 200))[:, None]
-        self._metres = np.pad(to_metres(depth), len(rows))
+        self._metres = np.pad(metres, len(rows))
         (y, x), width = edges.position, self._metres.shape[1]
         centres = (y + len(rows)).astype(np.intp) * width + x + len(rows)
         self._on_edge = np.zeros(self._metres.shape, bool)
@@ -46,8 +45,8 @@ class DepthProfiles:
 
         # Each surface starts at the first pixel that is clear of the other, and that no later one goes much beyond.
         farthest, ahead = self._outside.max(0, initial=0), 2 * factor
-        limit = np.where(farthest > 0, farthest / np.float32(1 + _STRAY / 2), _NOWHERE)
-        inside = np.where(self._inside > 0, self._inside, _NOWHERE)
+        limit = np.where(farthest > 0, farthest / np.float32(1 + _STRAY / 2), NOWHERE)
+        inside = np.where(self._inside > 0, self._inside, NOWHERE)
         next_nearest = np.minimum(inside[factor:-factor], inside[ahead:]) * np.float32(1 + _SETTLED)
         self._owner_row = _first((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
         self._owner = _pick(self._inside[:-ahead], self._owner_row)
@@ -68,7 +67,7 @@ class DepthProfiles:
         self.behind[edge[squarest]] = self._behind[squarest]
 
     def phantoms(self) -> np.ndarray:
-        """The pixels that belong to neither surface, or to the one on the other side of the outline."""
+        """For models that cannot tell: the pixels of neither surface, or of the one across the outline."""
         rows, owned = self._rows, np.isfinite(self._owner)
         too_far = (rows < self._owner_row * owned) & (self._inside > self._owner * (1 + _STRAY))
         too_near = (
@@ -77,7 +76,7 @@ class DepthProfiles:
         # Something nearer than the owner is not its spill: it may be a thin obstacle, out of line with its colour.
         too_near &= ~(too_near & (self._outside < self._owner * (1 - _SETTLED))).any(0)
         metres, span = self._metres, 4 * self._factor + 1
-        present = np.where(metres > 0, metres, _NOWHERE)
+        present = np.where(metres > 0, metres, NOWHERE)
         across, along = (cv2.erode(present, np.ones(shape, np.uint8)) for shape in ((1, span), (span, 1)))
 
         # Pixels between two surfaces also fly at corners and junctions, which no profile crosses.
@@ -90,7 +89,7 @@ class DepthProfiles:
         beside = cv2.dilate(dropped.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))).view(bool)
         dropped |= beside & (metres > np.maximum(across, along))
         # Each owner's nearest pixel always stays, so no obstacle can vanish.
-        inside = np.where(self._inside > 0, self._inside, _NOWHERE)
-        crest = _first(inside == inside.min(0, initial=_NOWHERE))
+        inside = np.where(self._inside > 0, self._inside, NOWHERE)
+        crest = _first(inside == inside.min(0, initial=NOWHERE))
         dropped.reshape(-1)[self._inward[crest[owned], np.flatnonzero(owned)]] = False
         return dropped[len(rows) : -len(rows), len(rows) : -len(rows)]

@@ -1,6 +1,6 @@
 """What every model produces, before thinning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 class Evidence:
     confidence: np.ndarray  # H x W uint8, with a ridge along each edge
     toward_owner: np.ndarray | None  # 2 x h x w signed x and y, on any grid that covers the same view
+    phantom: np.ndarray | None = None  # uint8 at the working size: the chance that a pixel's depth is wrong
 
     def direction_at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """2 x N vectors toward the owner; NaN where the model cannot tell."""
@@ -23,4 +24,4 @@ class Evidence:
         if self.confidence.shape == shape:
             return self
         # Cubic would overshoot on both shoulders of a strong ridge, and so double the edge.
-        return Evidence(cv2.resize(self.confidence, shape[::-1], interpolation=cv2.INTER_LINEAR), self.toward_owner)
+        return replace(self, confidence=cv2.resize(self.confidence, shape[::-1], interpolation=cv2.INTER_LINEAR))

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from occlusion_ros.detection.depth_profiles import DepthProfiles
-from occlusion_ros.detection.frame import checked_camera_matrix
+from occlusion_ros.detection.frame import checked_camera_matrix, to_metres
+from occlusion_ros.detection.phantoms import likely_phantoms
 from occlusion_ros.detection.thinning import Edges
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.settings import Settings
 
 OWNER, HIDDEN, UNKNOWN_OWNER = 255, 128, 64
+_DOUBTFUL_DEPTH = 64  # of 255: no point is placed at a depth this likely to be a phantom
 POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "confidence", "gap")])
 
 
@@ -90,7 +92,8 @@ class Result:
 
     def filtered_depth(self) -> np.ndarray:
         """The depth in its own type and unit, without flying or spilled pixels."""
-        return self._without(self._profiles.phantoms())
+        metres, chance = self._metres, self._phantom_chance
+        return self._without(self._profiles.phantoms() if chance is None else likely_phantoms(chance, metres))
 
     def points(self, k: ArrayLike) -> np.ndarray:
         """The edges at their owners' depth, in metres in the optical frame; `gap` is NaN if nothing is seen behind."""
@@ -112,8 +115,18 @@ class Result:
         return self._depth
 
     @cached_property
+    def _metres(self) -> np.ndarray:
+        return to_metres(self._required_depth())
+
+    @cached_property
+    def _phantom_chance(self) -> np.ndarray | None:
+        chance = self._edges.evidence.phantom
+        return None if chance is None else cv2.resize(chance, self.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+    @cached_property
     def _profiles(self) -> DepthProfiles:
-        return DepthProfiles(self._edges, self._required_depth())
+        metres, chance = self._metres, self._phantom_chance
+        return DepthProfiles(self._edges, metres if chance is None else metres * (chance < _DOUBTFUL_DEPTH))
 
     def _without(self, dropped: np.ndarray) -> np.ndarray:
         depth = self._required_depth().copy()

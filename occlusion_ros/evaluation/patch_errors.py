@@ -4,7 +4,7 @@ import numpy as np
 
 from occlusion_ros.detection.detector import Detector
 from occlusion_ros.detection.frame import Frame
-from occlusion_ros.detection.learned import run_network
+from occlusion_ros.detection.learned import patch_scores
 from occlusion_ros.detection.patches import patch_labels
 from occlusion_ros.detection.working_size import working_images
 from occlusion_ros.errors import OcclusionError
@@ -22,7 +22,7 @@ class PatchErrors:
         rgb, metres = working_images(Frame.checked(rgb, depth))
         assert detector.runtime and rgb is not None and metres is not None
         labels = patch_labels(metres)[::stride, ::stride]
-        scores = run_network(detector.runtime, detector.info, rgb, metres, detector.settings)[0]
+        scores = patch_scores(detector.runtime, detector.info, rgb, metres, detector.settings)
         for label, histogram in enumerate(self._histograms):
             histogram += np.bincount(scores[: len(labels), : labels.shape[1]][labels == label], minlength=256)
 

@@ -9,7 +9,7 @@ from occlusion_ros.networks.blocks import ConvUnit
 from occlusion_ros.networks.ofnet import HeadDesign, OFNet
 from occlusion_ros.networks.ofnet_lite import OFNetLite
 from occlusion_ros.networks.patch_cnn import PatchCNN
-from occlusion_ros.runtimes.model_file import ModelInfo
+from occlusion_ros.runtimes.model_file import FORMAT, ModelInfo
 
 
 def build_network(info: ModelInfo) -> nn.Module:
@@ -24,20 +24,24 @@ def build_network(info: ModelInfo) -> nn.Module:
 class Deployed(nn.Module):
     """Takes over a network, folds its batch norms away, and returns uint8 maps, which are small to transfer."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, file_format: int = FORMAT) -> None:
         super().__init__()
         self.network = network
-        self.eval().requires_grad_(False)
+        self.eval()
         for unit in [module for module in network.modules() if isinstance(module, ConvUnit)]:
             unit[0], unit[1] = fuse_conv_bn_eval(unit[0], unit[1]), nn.Identity()  # type: ignore[arg-type,type-var]
+        if isinstance(network, OFNetLite) and file_format >= 2:
+            network.rearrange()
+        self.eval().requires_grad_(False)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """Confidence in 0..255, and at half size the vector toward the owner, with 0 at 128."""
-        logit, *directions = self.network(*inputs)
+        """The maps of `OUTPUT_NAMES`, as far as the network has them."""
+        logit, *others = self.network(*inputs)
         maps = [torch.sigmoid(logit) * 255]
-        for direction in directions:
+        for direction in others[:1]:
             direction = nn.functional.avg_pool2d(direction, 2) if self._full_size else direction
             maps.append(torch.tanh(direction) * 127 + 128)
+        maps += [torch.sigmoid(phantom) * 255 for phantom in others[1:]]
         # Runtimes differ in whether a cast rounds or truncates.
         return tuple(torch.round(values).to(torch.uint8) for values in maps)
 

@@ -12,6 +12,21 @@ def centred_colour(rgb: Tensor) -> Tensor:
     return rgb.float().permute(0, 3, 1, 2) * (1 / 128) - 1
 
 
+def _cell_means(image: Tensor) -> Tensor:
+    """Of 4 x 4 pixels. Adding whole rows first is twice as fast as pooling at once."""
+    rows = image.reshape(image.shape[0], 1, -1, 4, image.shape[3]).mean(3)
+    return functional.avg_pool2d(rows, (1, 4))
+
+
+def _between_cells(cells: Tensor) -> Tensor:
+    """Interpolate to N x 1 x H/2 x 1 x W. Each row then serves two by broadcasting, since resizing is slow."""
+    wide = functional.interpolate(functional.pad(cells, (1, 1, 1, 1), mode="replicate"), scale_factor=(1.0, 4.0))
+    wide = wide[..., 2:-6] + wide[..., 4:-4] + wide[..., 6:-2]
+    own = 2 * wide[:, :, 1:-1]
+    halves = torch.cat([(own + wide[:, :, :-2]) * (1 / 9), (own + wide[:, :, 2:]) * (1 / 9)], 3)
+    return halves.reshape(cells.shape[0], 1, -1, 1, wide.shape[3])
+
+
 class DepthCues(nn.Module):
     """Differences of log depth in units of `min_step`, so neither the unit nor the distance matters.
 
@@ -22,8 +37,8 @@ class DepthCues(nn.Module):
         """Return local contrast and validity at full size, and slopes that span holes at a quarter."""
         gain = 1 / min_step.reshape(-1, 1, 1, 1)
         valid = (depth * 1e6).clamp(max=1)  # Missing depth is exactly 0.
-        log_depth = torch.log(depth + (1 - valid))
-        total, weight = functional.avg_pool2d(log_depth, 4), functional.avg_pool2d(valid, 4)
+        weight = _cell_means(valid)
+        total = weight * torch.log((_cell_means(depth) + 1e-20) / (weight + 1e-20))
 
         def widened(cells: Tensor) -> Tensor:
             near = functional.avg_pool2d(cells, 3, 1, 1)
@@ -32,11 +47,11 @@ class DepthCues(nn.Module):
 
         support = widened(weight)
         filled, known = widened(total) / (support + 1e-20), torch.sign(support)
-        local_mean = functional.avg_pool2d(upsample(filled, 2, "nearest"), 3, 1, 1, count_include_pad=False)
-        # Each mean serves two rows by broadcasting, since resizing one channel is slow in OpenVINO.
-        means = functional.interpolate(local_mean, scale_factor=(1.0, 2.0)).unsqueeze(3)
-        differences = (log_depth.reshape(depth.shape[0], 1, -1, 2, depth.shape[3]) - means).flatten(2, 3)
-        contrast = functional.softsign(differences * gain) * valid
+        mean = torch.exp(_between_cells(filled))
+        rows = depth.reshape(depth.shape[0], 1, -1, 2, depth.shape[3])
+        # Where softsign is not yet saturated this equals log(depth / mean), and a logarithm for each pixel is slow.
+        differences = ((rows - mean) / (rows + mean)).flatten(2, 3)
+        contrast = functional.softsign(differences * (2 * gain)) * valid
 
         padded = functional.pad(torch.cat([filled, known], 1), (0, 1, 0, 1), mode="replicate")
         slopes = [(beside[:, :1] - filled) * beside[:, 1:] for beside in (padded[..., 1:, :-1], padded[..., :-1, 1:])]

@@ -12,15 +12,21 @@ from occlusion_ros.networks.blocks import (
     upsample,
 )
 from occlusion_ros.networks.inputs import DepthCues, centred_colour
+from occlusion_ros.networks.rearranged import FoldedHead, SplitStem
+
+
+class Stem(ConvUnit):
+    def forward(self, colour: Tensor, depth: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(torch.cat([colour, depth], 1).contiguous(memory_format=torch.channels_last))
 
 
 class OFNetLite(nn.Module):
     """Names end in the stride at which a layer works. No convolution runs at full size."""
 
-    def __init__(self) -> None:
+    def __init__(self, phantoms: bool = False) -> None:
         super().__init__()
         self.prepare = DepthCues()
-        self.encode2 = ConvUnit(5, 16, 4, stride=2)
+        self.encode2: nn.Module = Stem(5, 16, 4, stride=2)
         self.down4, self.slopes4, self.encode4 = ConvUnit(16, 32, stride=2), ConvUnit(2, 32), ConvUnit(32, 32)
         self.encode8 = nn.Sequential(ConvUnit(32, 48, stride=2), ConvUnit(48, 48), ConvUnit(48, 48))
         self.neck16 = nn.Sequential(ConvUnit(48, 64, stride=2), ConvUnit(64, 64), ConvUnit(64, 48, dilation=2))
@@ -34,11 +40,18 @@ class OFNetLite(nn.Module):
         self.orient4 = nn.Sequential(StripeReasoning(16, 16, (5, 1)), subpixel_head(32, 2))
         self.orient2 = nn.Conv2d(16, 2, 1)  # tells the two sides of a thin structure apart
 
-    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the edge logit at full size, and the direction toward the owner at half."""
+        self.phantom2: nn.Module | None = subpixel_head(16, 1, bias=-3.0) if phantoms else None
+
+    def rearrange(self) -> None:
+        """For inference, once the batch norms are folded away."""
+        self.encode2 = SplitStem(self.get_submodule("encode2.0"))  # type: ignore[arg-type]
+        self.edge2[1] = FoldedHead(self.get_submodule("edge2.1.0"))  # type: ignore[arg-type]
+        self.phantom2 = self.phantom2 and FoldedHead(self.get_submodule("phantom2.0"))  # type: ignore[arg-type]
+
+    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, ...]:
+        """The edge logit, the direction toward the owner at half size, and the logit that a depth is a phantom."""
         contrast, valid, slopes = self.prepare(depth, min_step)
-        pixels = torch.cat([centred_colour(rgb), contrast, valid], 1)
-        features2 = self.encode2(pixels.contiguous(memory_format=torch.channels_last))
+        features2 = self.encode2(centred_colour(rgb), torch.cat([contrast, valid], 1))
         features4 = self.encode4(self.down4(features2) + self.slopes4(slopes))
         features8 = self.encode8(features4)
         neck = self.neck16(features8)
@@ -46,4 +59,6 @@ class OFNetLite(nn.Module):
         cue = self.cue4(upsample(cue, 2, "nearest") + features4)
         fine_cue = self.cue2(upsample(self.narrow4(cue), 2, "nearest") + features2)
         direction = self.orient4(self.fusion4(self.context16(neck), cue)) + self.orient2(fine_cue)
-        return self.edge2(fine_cue), direction
+        outline = self.edge2[0](fine_cue)
+        outputs = self.edge2[1](outline), direction
+        return outputs if self.phantom2 is None else (*outputs, self.phantom2(outline))

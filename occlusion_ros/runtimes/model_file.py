@@ -12,11 +12,15 @@ from occlusion_ros.errors import OcclusionError
 if TYPE_CHECKING:
     import onnx
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `phantom` output, and ofnet_lite's layers as they are trained.
 METADATA_KEY = "occlusion_ros"
 SIZE_MULTIPLE, SMALLEST_SIDE, LARGEST_SIDE = 16, 64, 1024  # of a graph's input
 PRECISE_SCOPE = "/prepare/"  # Nodes under this name take differences of depth, and must stay FP32.
-OUTPUT_NAMES = ("confidence", "toward_owner")  # Patch models have only the first.
+OUTPUT_NAMES = (
+    "confidence",  # N x 1 x H x W, in 0..255. Patch models have only this, for each patch.
+    "toward_owner",  # N x 2 x H/2 x W/2, with 0 at 128
+    "phantom",  # ofnet_lite's alone. N x 1 x H x W, in 0..255: the chance that a depth beside an edge is wrong
+)
 
 Feed = dict[str, np.ndarray]
 
@@ -54,6 +58,7 @@ class ModelInfo:
     design: dict[str, Any] = field(default_factory=dict)  # keywords that rebuild the network
     ranges: dict[str, list[float]] = field(default_factory=dict)  # of each convolution's input, for int8
     reference: str = ""  # the FP32 outputs on the built-in frame
+    format: int = FORMAT  # of the file that this was read from
 
     @property
     def architecture(self) -> Architecture:
@@ -73,14 +78,14 @@ class ModelInfo:
         return self.feed(np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.float32))
 
     def to_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: json.dumps({"format": FORMAT, **asdict(self)})}
+        return {METADATA_KEY: json.dumps({**asdict(self), "format": FORMAT})}
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, str], path: Path) -> "ModelInfo":
         try:
             entries = json.loads(metadata[METADATA_KEY])
-            version = entries.pop("format")
-            info = cls(**entries) if version == FORMAT else None
+            version = entries["format"]
+            info = cls(**entries) if version in range(1, FORMAT + 1) else None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise OcclusionError(f"{path} is not a model made by `occlusion train` or `occlusion export`") from error
         if info is None or info.name not in ARCHITECTURES:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from occlusion_ros.errors import OcclusionError
+from occlusion_ros.runtimes.eight_bit import has_vnni
 from occlusion_ros.runtimes.model_file import Feed, ModelFile
+from occlusion_ros.runtimes.onnx_int8 import in_eight_bits
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read at import.
 import onnxruntime
@@ -21,16 +23,21 @@ def open_session(graph: bytes, threads: int, provider: Any = "CPUExecutionProvid
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     # Threads may spin between the layers of a frame, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(graph, options, providers=[provider])
+    # This pass would round an int8 graph's outputs again after each reshape.
+    skipped = ["QDQPropagationTransformer"]
+    session = onnxruntime.InferenceSession(graph, options, providers=[provider], disabled_optimizers=skipped)
     session.disable_fallback()
     return session
 
 
 class CpuRuntime:
-    name, precision, on_gpu = "onnxruntime", "fp32", False
+    name, on_gpu = "onnxruntime", False
 
-    def __init__(self, file: ModelFile, threads: int, _precise: bool) -> None:
-        self._session = open_session(file.data, threads)
+    def __init__(self, file: ModelFile, threads: int, precise: bool) -> None:
+        gains = file.info.name == "ofnet_lite" and file.info.ranges and has_vnni()
+        self.precision = "int8" if gains and not precise else "fp32"
+        graph = in_eight_bits(file.parsed(), file.info.ranges).SerializeToString() if self.precision == "int8" else None
+        self._session = open_session(graph or file.data, threads)
 
     def __call__(self, feed: Feed) -> list[np.ndarray]:
         return self._session.run(None, feed)

@@ -2,11 +2,11 @@
 
 import sys
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from occlusion_ros.runtimes.eight_bit import has_vnni, tensor_ranges
 from occlusion_ros.runtimes.model_file import PRECISE_SCOPE, Feed, ModelFile
 
 # Importing openvino loads its converter, which reports telemetry; the runtime works without it.
@@ -15,28 +15,26 @@ import openvino  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
 
-def _has_vnni() -> bool:
-    """Without VNNI, x86 sums of int8 products can saturate."""
-    cpu = Path("/proc/cpuinfo")
-    return cpu.exists() and "vnni" in cpu.read_text()
-
-
-def _quantise(model: Any, ranges: dict[str, list[float]]) -> None:
-    """Mark each convolution's input and weights as 8-bit; OpenVINO then picks its int8 kernels."""
-    marked: dict[Any, Any] = {}
+def _quantise(model: Any, file: ModelFile) -> None:
+    """Mark the tensors and each convolution's weights as 8-bit; OpenVINO then picks its int8 kernels."""
+    graph = file.parsed().graph
+    ranges = tensor_ranges(graph, file.info.ranges)
+    # The parts of a split convolution have either sign, and are given the reach of their rectified sum.
+    rectified = {node.input[0]: ranges.get(node.output[0]) for node in graph.node if node.op_type == "Relu"}
+    for node in graph.node:
+        if node.op_type == "Add" and (known := rectified.get(node.output[0])):
+            ranges |= {name: [-known[1] * 128 / 127, known[1]] for name in node.input}
     for node in model.get_ordered_ops():
-        if node.get_type_name() != "Convolution":
-            continue
-        source, weights = node.input_value(0), node.input_value(1).get_node()
-        # Taking a maximum commutes with rounding, and is four times as cheap after it.
-        reader = source.get_node() if source.get_node().get_type_name() == "MaxPool" else node
-        source = reader.input_value(0)
-        if source not in marked:
-            low, high = (np.float32(bound) for bound in ranges[weights.get_friendly_name()])
-            marked[source] = ops.fake_quantize(source, low, high, low, high, 256)
-        limit = np.maximum(np.abs(weights.data).max(axis=(1, 2, 3), keepdims=True), np.float32(1e-8))
-        reader.input(0).replace_source_output(marked[source].output(0))
-        node.input(1).replace_source_output(ops.fake_quantize(weights, -limit, limit, -limit, limit, 255).output(0))
+        if node.get_type_name() == "Convolution":
+            weights = node.input_value(1).get_node()
+            limit = np.maximum(np.abs(weights.data).max(axis=(1, 2, 3), keepdims=True), np.float32(1e-8))
+            node.input(1).replace_source_output(ops.fake_quantize(weights, -limit, limit, -limit, limit, 255).output(0))
+        # What a copy or a maximum is given in 8 bits it passes on in 8 bits.
+        if node.get_type_name() not in ("Interpolate", "MaxPool") and (names := node.output(0).names & ranges.keys()):
+            readers, (low, high) = node.output(0).get_target_inputs(), map(np.float32, ranges[names.pop()])
+            rounded = ops.fake_quantize(node.output(0), low, high, low, high, 256)
+            for reader in readers:
+                reader.replace_source_output(rounded.output(0))
 
 
 class OpenVinoRuntime:
@@ -48,8 +46,8 @@ class OpenVinoRuntime:
         # bf16 would apply to the depth preparation too; int8 leaves that in FP32.
         prepares_depth = any(PRECISE_SCOPE in node.get_friendly_name() for node in model.get_ops())
         self.precision = "fp32"
-        if not precise and file.info.ranges and _has_vnni():
-            _quantise(model, file.info.ranges)
+        if not precise and file.info.ranges and has_vnni():
+            _quantise(model, file)
             self.precision = "int8"
         elif not precise and not prepares_depth and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             self.precision = "bf16"

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from occlusion_ros.errors import OcclusionError
-from occlusion_ros.runtimes.model_file import Feed, ModelFile, ModelInfo, Runtime
+from occlusion_ros.runtimes.model_file import OUTPUT_NAMES, Feed, ModelFile, ModelInfo, Runtime
 
 MOST_DRIFT = 0.15
 
@@ -33,18 +33,17 @@ def encode_reference(outputs: list[np.ndarray]) -> str:
 
 
 def drift(runtime: Runtime, info: ModelInfo) -> float:
-    """The total error as a share of the total signal: of the confidence, or of the directions that it vouches for."""
-    confidence, *directions = runtime(probe_feed(info))
-    size = confidence.size + sum(direction.size for direction in directions)
-    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), size), np.uint8).astype(
-        int
-    )
-    expected = stored[: confidence.size].reshape(confidence.shape)
-    # One level a pixel is rounding, and counts as signal.
-    errors = [np.abs(confidence - expected).sum() / (expected.sum() + expected.size)]
-    for direction in directions:
-        truth, weight = stored[confidence.size :].reshape(direction.shape), expected[..., ::2, ::2]
-        errors.append((np.abs(direction - truth) * weight).sum() / (128 * 2 * (weight.sum() + 1)))
+    """The total error as a share of the total signal, in the worst output. Directions count as far as edges do."""
+    outputs = runtime(probe_feed(info))
+    ends = np.cumsum([output.size for output in outputs])
+    stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), ends[-1]), np.uint8)
+    weight, errors = stored[: ends[0]].reshape(outputs[0].shape)[..., ::2, ::2], []
+    for name, output, expected in zip(OUTPUT_NAMES, outputs, np.split(stored.astype(int), ends[:-1]), strict=False):
+        error = np.abs(output - expected.reshape(output.shape))
+        if name == "toward_owner":
+            errors.append((error * weight).sum() / (128 * 2 * (weight.sum() + 1)))
+        else:  # One level a pixel is rounding, and counts as signal.
+            errors.append(error.sum() / (expected.sum() + expected.size))
     return float(max(errors))
 
 

@@ -10,7 +10,7 @@ from occlusion_ros.runtimes.model_file import Feed, ModelFile
 
 def load_deployed(file: ModelFile) -> Deployed:
     """Rebuild the network, and fill it from the ONNX file, whose weights keep their torch names."""
-    graph, module = file.parsed().graph, Deployed(build_network(file.info))
+    graph, module = file.parsed().graph, Deployed(build_network(file.info), file.info.format)
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     # The exporter stores equal tensors once, and aliases the rest.
     aliases = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Identity"}

@@ -36,7 +36,7 @@ def calibrate_lite(network: nn.Module, seed: int, scenes: int, textures: Path | 
     logits, verdicts = [], []
     for scene in generated_scenes(seed, scenes, textures):
         depth = torch.tensor(to_metres(scene.depth))[None, None]
-        logit, direction = (
+        logit, direction, *_ = (
             out[0].numpy() for out in network(torch.tensor(scene.rgb)[None], depth, torch.tensor([0.03]))
         )
         edges = thin(Evidence(np.rint(255 * expit(logit[0])).astype(np.uint8), direction), 0.25)

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -78,7 +77,6 @@ def as_examples(frames: Sequence[RgbdFrame], folder: Path) -> list[Path]:
         fields = {
             "rgb": rgb,
             "depth": sensors.millimetres(metres),
-            "trusted": cv2.dilate(metres, np.ones((25, 25), np.uint8)) > 0,
             "step": np.minimum(steps, 255) * toward_owner.any(-1),
             "doubt": np.where(metres > 0, np.minimum(steps, 255), 255),
             "toward_owner": toward_owner,

@@ -17,6 +17,12 @@ _LARGEST_SHIFT = 8  # pixels between colour and depth
 _DOUBTFUL_SHARE = 0.55  # Steps between this share of min_step and min_step are taught neither way.
 _CLEAR_STEP = 0.12  # Missing a step this large costs a robot more.
 _AROUND = np.ones((5, 5), np.uint8)
+_TRUSTED_REACH = np.ones((25, 25), np.uint8)  # No edge is taught deeper than 12 pixels in a hole.
+_PHANTOM_REACH = 6  # pixels from an edge
+_PHANTOM_ERROR = (1.45, 1.8)  # A pixel's target rises from 0 to 1 between these errors, in units of min_step.
+_BLIND_SHARE = 0.24
+# With no colour to show the true outline, an edge belongs where the depth has it: swollen takes must be rare.
+_BLIND_TAKES = (0.35, 0.17, 0.01, 0.05, 0.21, 0.21)
 
 
 def recolour(rng: Generator, rgb: np.ndarray) -> np.ndarray:
@@ -35,6 +41,15 @@ def _seen_flat(depth: np.ndarray, min_step: float) -> np.ndarray:
     return cv2.erode(smooth.view(np.uint8), np.ones((13, 13), np.uint8)) > 0
 
 
+def _phantom_targets(depth: np.ndarray, truth: np.ndarray, step: np.ndarray, min_step: float) -> dict[str, np.ndarray]:
+    """Wrong depth beside an edge is a phantom. Wrong depth elsewhere is taught neither way."""
+    low, high = (np.float32(share * min_step) for share in _PHANTOM_ERROR)
+    wrong = np.clip((np.abs(depth / np.maximum(truth, 1e-3) - 1) - low) / (high - low), 0, 1)
+    near = cv2.distanceTransform((step < int(min_step / STEP_UNIT)).view(np.uint8), cv2.DIST_L2, 3) <= _PHANTOM_REACH
+    judged = (depth > 0) & (truth > 0) & (near | (wrong == 0))
+    return {"phantom": wrong[None], "phantom_weight": judged[None].astype(np.float32)}
+
+
 def _targets(
     step: np.ndarray, doubt: np.ndarray, owner: np.ndarray, allowed: np.ndarray, min_step: float, width: float
 ) -> dict[str, np.ndarray]:
@@ -46,14 +61,15 @@ def _targets(
     judged = (cv2.dilate(doubtful.view(np.uint8), _AROUND) == 0) | (distance < 1.5)
     emphasis = 1 + np.float32(0.8) * (cv2.dilate(step, _AROUND) > _CLEAR_STEP / STEP_UNIT)
     weight = judged * (1 + ridge * emphasis) + np.float32(1.5) * ~allowed
-    toward = cv2.blur((owner * edge)[..., None].view(np.int8).astype(np.float32), (3, 3))
+    toward = cv2.blur((owner * edge)[..., None].view(np.int8).astype(np.float32), (5, 5) if width > 1 else (3, 3))
     toward = cv2.resize(toward, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return {"ridge": ridge[None], "weight": weight[None], "toward_owner": toward.transpose(2, 0, 1)}
 
 
 def sample_crop(paths: Sequence[Path], rng: Generator, _step: int) -> dict[str, np.ndarray]:
     example = np.load(paths[int(rng.integers(len(paths)))], mmap_mode="r").view(np.ndarray)
-    take, blind = rng.integers(len(example["depth"])), rng.random() < 0.24
+    blind = rng.random() < _BLIND_SHARE
+    take = rng.choice(len(example["depth"]), p=_BLIND_TAKES if blind else None)
     corner = rng.integers(_LARGEST_SHIFT, np.array(SHAPE) - CROP - _LARGEST_SHIFT + 1)
     # Passive stereo is measured in the colour image itself; without colour, nothing is misaligned.
     aligned = blind or (take >= FIRST_PASSIVE_TAKE and rng.random() < 0.8)
@@ -70,21 +86,25 @@ def sample_crop(paths: Sequence[Path], rng: Generator, _step: int) -> dict[str, 
     rgb = cut(example["rgb"][rng.integers(2)])
     depth = cut(example["depth"][take], corner + shift) * np.float32(0.001)
     min_step = 0.03 if rng.random() < 0.7 else np.exp(rng.uniform(np.log(0.008), np.log(0.13)))
-    allowed = (cut(example["trusted"][take].view(np.uint8), corner + shift) > 0) & ~_seen_flat(depth, min_step)
+    allowed = (cv2.dilate((depth > 0).view(np.uint8), _TRUSTED_REACH) > 0) & ~_seen_flat(depth, min_step)
     if rng.random() < 0.04:  # Rectification leaves a plain frame around the colour, and a wider one around the depth.
         side, rim = int(rng.integers(4)), rng.integers(3, 12)
         np.rot90(rgb, side)[:rim] = rng.choice([0, 255])
         np.rot90(depth, side)[: rim + rng.integers(12)] = np.rot90(allowed, side)[: rim + 2] = 0
     # Depth alone places an edge less surely; a wider ridge keeps the same meaning for its height.
-    width = (1.6 if take >= FIRST_STEREO_TAKE else 1.05) if blind else 0.95
+    width = (1.5 if take >= FIRST_STEREO_TAKE else 0.85) if blind else 0.95
     owner = cut(example["toward_owner"].view(np.int16)[..., 0])  # x and y as one number, to cut them at once
-    sample = _targets(cut(example["step"]), cut(example["doubt"]), owner, allowed, min_step, width)
+    step = cut(example["step"])
+    sample = _targets(step, cut(example["doubt"]), owner, allowed, min_step, width)
+    sample |= _phantom_targets(depth, cut(example["true_depth"]) * np.float32(0.001), step, min_step)
     sample["toward_owner"] *= np.array([flip_x, flip_y], np.float32)[:, None, None]
     rgb = np.zeros_like(rgb) if blind else recolour(rng, rgb)
     return {"rgb": rgb, "depth": depth[None], "min_step": np.array(min_step, np.float32), **sample}
 
 
 def lite_loss(network: nn.Module, batch: Batch) -> Tensor:
-    logit, direction = network(batch["rgb"], batch["depth"], batch["min_step"])
-    edges = ridge_loss(logit, batch["ridge"], batch["weight"])
-    return edges + 0.05 * direction_loss(direction, batch["toward_owner"])
+    logit, direction, *phantom = network(batch["rgb"], batch["depth"], batch["min_step"])
+    loss = ridge_loss(logit, batch["ridge"], batch["weight"]) + 0.05 * direction_loss(direction, batch["toward_owner"])
+    if phantom:
+        loss += 0.4 * ridge_loss(phantom[0], batch["phantom"], batch["phantom_weight"])
+    return loss

@@ -66,6 +66,16 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 @contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """They slow a CPU's training down, but the setting is the whole thread's and must not outlast it."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@contextmanager
 def process_group() -> Iterator[None]:
     """Join the other processes, when started by torchrun."""
     if "WORLD_SIZE" not in os.environ:
@@ -91,7 +101,7 @@ def first_process_first() -> Iterator[None]:
         distributed.barrier()
 
 
-def _read_checkpoint(path: Path, run: dict[str, Any]) -> dict[str, Any] | None:
+def read_checkpoint(path: Path) -> dict[str, Any] | None:
     """The first process reads for all: the others may be on machines without the file."""
     states: list[Any] = [None]
     if rank() == 0 and path.exists():
@@ -101,8 +111,8 @@ def _read_checkpoint(path: Path, run: dict[str, Any]) -> dict[str, Any] | None:
             raise OcclusionError(f"{path} is not a readable checkpoint ({type(error).__name__})") from error
     if distributed.is_initialized():
         distributed.broadcast_object_list(states)
-    if states[0] and (states[0].get("format"), states[0].get("run")) != (CHECKPOINT_FORMAT, run):
-        raise OcclusionError(f"{path} is from a run with other settings ({states[0].get('run')}): choose another --out")
+    if states[0] is not None and (not isinstance(states[0], dict) or states[0].get("format") != CHECKPOINT_FORMAT):
+        raise OcclusionError(f"{path} is from another program, or a newer release: choose another --out")
     return states[0]
 
 
@@ -112,7 +122,11 @@ def fit(network: nn.Module, sample: Sampler, loss: Loss, schedule: Schedule, che
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = make_optimiser(network, schedule.optimiser, schedule.weight_decay)
     start = 0
-    if state := _read_checkpoint(checkpoint, run):
+    if state := read_checkpoint(checkpoint):
+        if state["run"] != run:
+            raise OcclusionError(
+                f"{checkpoint} is from a run with other settings ({state['run']}): choose another --out"
+            )
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         start = state["step"]

@@ -7,8 +7,7 @@ from torch.nn import functional
 
 def ridge_loss(logit: Tensor, ridge: Tensor, weight: Tensor) -> Tensor:
     """Cross-entropy against a soft ridge, whose height is then the chance of an edge close by."""
-    logit = logit.float()
-    return ((functional.softplus(logit) - ridge * logit) * weight).mean()
+    return functional.binary_cross_entropy_with_logits(logit.float(), ridge, weight)
 
 
 def direction_loss(direction: Tensor, toward_owner: Tensor) -> Tensor:

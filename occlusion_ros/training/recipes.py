@@ -24,7 +24,17 @@ from occlusion_ros.training import datasets, lite_task, ofnet_task, patch_task
 from occlusion_ros.training.calibration import calibrate_lite
 from occlusion_ros.training.export import activation_ranges, export_onnx
 from occlusion_ros.training.generator.examples import generate
-from occlusion_ros.training.loop import Loss, Sampler, Schedule, first_process_first, fit, process_group, rank
+from occlusion_ros.training.loop import (
+    Loss,
+    Sampler,
+    Schedule,
+    denormals_flushed,
+    first_process_first,
+    fit,
+    process_group,
+    rank,
+    read_checkpoint,
+)
 from occlusion_ros.training.weights import load_backbone, load_weights, save_weights
 
 # Steps, batch, rate and weight decay. The paper recipes come to 150,000 crops, and to 5.75 million patches.
@@ -137,23 +147,33 @@ def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
     return build_network(info), info
 
 
+def _lite_to_train(network: nn.Module, info: ModelInfo, begun: dict[str, Any] | None) -> tuple[nn.Module, ModelInfo]:
+    """With a phantom head, which weights from --init may lack; but a run that began without one ends without it."""
+    info = replace(info, design={"phantoms": True} if not begun or "phantom2.0.bias" in begun["network"] else {})
+    fitted = build_network(info)
+    fitted.load_state_dict(network.state_dict(), strict=False)
+    return fitted, info
+
+
 def train(request: Request) -> Path:
     """Return the exported model. Run again with the same request, it resumes."""
     if (request.model, request.recipe) not in SCHEDULES:
         raise OcclusionError(f"{request.model} has no {request.recipe} recipe")
     schedule = replace(SCHEDULES[request.model, request.recipe], **request.schedule)
     torch.manual_seed(schedule.seed)
-    torch.set_flush_denormal(True)
-    exported = request.out / f"{request.model}.onnx"
-    with process_group():
+    exported, checkpoint = request.out / f"{request.model}.onnx", request.out / "checkpoint.pt"
+    with process_group(), denormals_flushed():
+        begun = read_checkpoint(checkpoint)
         with first_process_first():
             network, info = _new_network(request)
+            if request.model == "ofnet_lite":
+                network, info = _lite_to_train(network, info, begun)
             prepare: Any = {OFNet: _ofnet, PatchCNN: _patches}.get(type(network), _lite)
             task = prepare(request, network, info, schedule.seed)
         if not task.examples:
             raise OcclusionError(f"there is nothing to train {request.model} on: give --data")
         name = json.dumps([request.model, info.design, task.examples, [source.name for source in request.data]])
-        fit(task.trained, task.sample, task.loss, schedule, request.out / "checkpoint.pt", name)
+        fit(task.trained, task.sample, task.loss, schedule, checkpoint, name)
     if rank() == 0:
         network.cpu().eval()
         rng = np.random.default_rng(schedule.seed)

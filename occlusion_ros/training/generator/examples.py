@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from occlusion_ros.files import atomic
 from occlusion_ros.training.generator import sensors
-from occlusion_ros.training.generator.layouts import random_layout
+from occlusion_ros.training.generator.layouts import random_layout, still_life
 from occlusion_ros.training.generator.rendering import Renderer
 from occlusion_ros.training.generator.textures import texture_atlas
 from occlusion_ros.training.generator.truth import true_steps
@@ -21,7 +21,7 @@ EXAMPLE = np.dtype(
     [
         ("rgb", np.uint8, (2, *SHAPE, 3)),
         ("depth", np.uint16, (6, *SHAPE)),
-        ("trusted", bool, (6, *SHAPE)),
+        ("true_depth", np.uint16, SHAPE),  # 0 where unknown
         ("step", np.uint8, SHAPE),
         ("doubt", np.uint8, SHAPE),
         ("toward_owner", np.int8, (*SHAPE, 2)),
@@ -29,14 +29,14 @@ EXAMPLE = np.dtype(
 )
 FIRST_STEREO_TAKE, FIRST_PASSIVE_TAKE = 3, 4
 _SCENES_PER_ATLAS = 200
-_TRUSTED_REACH = 12  # pixels into a hole, beyond which no edge is taught
+_FORMAT = 2  # is in each file's name, so examples of another format are rendered anew
 
 
 def make_example(seed: int, index: int, textures: Path | None = None) -> np.ndarray:
     rng = np.random.default_rng([seed, index])
     atlas = texture_atlas(seed + index // _SCENES_PER_ATLAS, textures)
     while True:
-        layout = random_layout(rng, SHAPE)
+        layout = (still_life if rng.random() < 0.2 else random_layout)(rng, SHAPE)
         renderer = Renderer(layout, atlas, rng)
         view = renderer(layout.camera)
         steps = true_steps(view.depth)
@@ -44,25 +44,20 @@ def make_example(seed: int, index: int, textures: Path | None = None) -> np.ndar
         if not inside_something and (np.mean(steps.size > 0.03) > 0.012 or rng.random() < 0.25):
             break
     pair = sensors.StereoPair.render(rng, renderer, layout.camera, view)
-    spare = rng.random()
     takes = [
-        sensors.structured_light(rng, view),
-        sensors.structured_light(rng, view)
-        if spare < 0.5
-        else sensors.time_of_flight(rng, view)
-        if spare < 0.85
-        else view.depth,
+        sensors.structured_light(rng, view, harsh_share=0) if rng.random() < 0.85 else view.depth,
         sensors.time_of_flight(rng, view),
+        sensors.structured_light(rng, view, harsh_share=1)
+        if rng.random() < 0.65
+        else sensors.time_of_flight(rng, view),
         sensors.active_stereo(rng, pair),
         sensors.passive_stereo(rng, pair),
         sensors.passive_stereo(rng, pair),
     ]
-    depth = np.stack([sensors.millimetres(sensors.lose_depth(rng, take, view)) for take in takes])
-    reach = np.ones((2 * _TRUSTED_REACH + 1,) * 2, np.uint8)
     example = np.zeros((), EXAMPLE)
     example["rgb"] = [sensors.photograph(rng, view.rgb) for _ in range(2)]
-    example["depth"] = depth
-    example["trusted"] = [cv2.dilate(take, reach) > 0 for take in depth]
+    example["depth"] = [sensors.millimetres(sensors.lose_depth(rng, take, view)) for take in takes]
+    example["true_depth"] = sensors.millimetres(view.depth)
     example["step"], example["doubt"] = (np.clip(size / STEP_UNIT, 0, 255) for size in (steps.size, steps.doubt))
     example["toward_owner"] = steps.toward_owner
     return example
@@ -76,7 +71,7 @@ def _store(seed: int, textures: Path | None, job: tuple[int, Path]) -> None:
 
 def generate(folder: Path, count: int, seed: int, textures: Path | None, workers: int) -> list[Path]:
     """Render the examples that `folder` does not hold yet, and return all their paths."""
-    paths = [folder / f"{seed}-{index:06d}.npy" for index in range(count)]
+    paths = [folder / f"{seed}-{index:06d}.v{_FORMAT}.npy" for index in range(count)]
     jobs = [(index, path) for index, path in enumerate(paths) if not path.exists()]
     if jobs:
         with get_context("spawn").Pool(workers) as pool:

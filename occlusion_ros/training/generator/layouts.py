@@ -134,16 +134,26 @@ def table_top(rng: Generator, shape: tuple[int, int]) -> Layout:
     return layout
 
 
-def heap(rng: Generator, shape: tuple[int, int]) -> Layout:
-    """Dense clutter before a backdrop, where most steps are small: a bin, a shelf, a still life."""
+def heap(rng: Generator, shape: tuple[int, int], most_objects: int = 33, size: float = 1.0) -> Layout:
+    """Dense clutter before a backdrop, where most steps are small: a bin or a shelf."""
     distance = rng.uniform(1, 3.5)
     layout = _view(rng, [0, 0, -distance], [0, 0, 0], rng.uniform(450, 1300), shape)
     spread = rng.uniform(0.12, 0.5)
     backdrop = cloth(rng)[0].moved(scale=0.6 * distance) if rng.random() < 0.25 else box((9, 9, 0.01))
     layout.add(rng, [backdrop.moved(turn=rng.normal(0, 0.3, 3)), box((60, 60, 0.01), (0, 0, distance / 2))], 0.7)
-    largest = rng.uniform(70, 260)
-    for _ in range(rng.integers(5, 34)):
+    largest = size * rng.uniform(70, 260)
+    for _ in range(rng.integers(5, most_objects + 1)):
         layout.hover(rng, distance * (1 - spread * rng.random() ** 1.3), largest * rng.uniform(0.3, 1))
+    return layout
+
+
+def still_life(rng: Generator, shape: tuple[int, int]) -> Layout:
+    """A few large, nearly plain things, whose long outlines a stereo matcher fattens most."""
+    layout, contrast, grain = heap(rng, shape, 11, 1.9), rng.uniform(0.08, 0.7), rng.uniform(1, 2.5)
+    layout.parts = [
+        (mesh, replace(paint, texture_share=paint.texture_share * contrast, texel_pixels=paint.texel_pixels * grain))
+        for mesh, paint in layout.parts
+    ]
     return layout
 
 

@@ -60,9 +60,9 @@ def _shadow(rng: Generator, depth: np.ndarray, gain: float) -> np.ndarray:
     return (column < np.maximum.accumulate(column, axis=1) - 0.5)[:, ::side]
 
 
-def structured_light(rng: Generator, view: View) -> np.ndarray:
+def structured_light(rng: Generator, view: View, harsh_share: float = 0.4) -> np.ndarray:
     """Kinect v1, Xtion, Astra: ragged outlines, shadows, and depth in steps."""
-    shape, harsh = view.depth.shape, rng.random() < 0.4
+    shape, harsh = view.depth.shape, rng.random() < harsh_share
     depth = view.depth
     if harsh:  # The matching window fattens near things and loses thin ones.
         depth = cv2.erode(cv2.medianBlur(depth, int(rng.choice([3, 5]))), _disc(rng.integers(0, 3)))
@@ -145,11 +145,14 @@ def active_stereo(rng: Generator, pair: StereoPair) -> np.ndarray:
 
 
 def lose_depth(rng: Generator, depth: np.ndarray, view: View) -> np.ndarray:
-    """Holes that any camera has: specks, glare, dark or shiny things, range limits, blank margins."""
+    """Any camera's holes: specks, blots on outlines, glare, dark or shiny things, range limits, blank margins."""
     shape = depth.shape
     missing: np.ndarray = np.zeros(shape, bool)
     if rng.random() < 0.6:
         missing |= smooth_noise(rng, shape, rng.uniform(3, 12)) > rng.uniform(1.9, 2.8)
+    if rng.random() < 0.25:
+        blots = smooth_noise(rng, shape, rng.uniform(3, 7)) > rng.uniform(0, 1.2)
+        missing |= blots & _near_step(view.depth, rng.integers(1, 4), rng.uniform(0.02, 0.06))
     ragged = smooth_noise(rng, shape, rng.uniform(8, 40)) + 0.3 * smooth_noise(rng, shape, 3)
     if rng.random() < 0.1:
         missing |= ragged > rng.uniform(0, 1.3)
