@@ -24,9 +24,8 @@ def _encode(name: str, array: np.ndarray, depth_units: float) -> tuple[str, byte
         array = np.rint(to_metres(array) * depth_units).astype(np.uint16)  # back in the unit of its source file
     if array.dtype.kind == "f":
         return ".tiff", cv2.imencode(".tiff", array, [cv2.IMWRITE_TIFF_COMPRESSION, 5])[1].tobytes()
-    return ".png", cv2.imencode(".png", cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array)[
-        1
-    ].tobytes()
+    image = cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array
+    return ".png", cv2.imencode(".png", image)[1].tobytes()
 
 
 def write_file(stem: Path, name: str, array: np.ndarray, depth_units: float = 1000) -> None:

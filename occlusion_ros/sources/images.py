@@ -27,6 +27,10 @@ def _opened(data: bytes | np.ndarray, what: str) -> Image.Image:
 
 def decompress(data: bytes | np.ndarray, what: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     _opened(data, what)
+    return _decoded(data, what, flags)
+
+
+def _decoded(data: bytes | np.ndarray, what: str, flags: int) -> np.ndarray:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise OcclusionError(f"{what} is cut off or damaged")
@@ -37,7 +41,7 @@ def decompress_colour(data: bytes | np.ndarray, what: str) -> np.ndarray:
     """An EXIF rotation is ignored, since it would turn the colour away from its depth."""
     image = _opened(data, what)
     if image.format != "JPEG":
-        bgr = decompress(data, what, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        bgr = _decoded(data, what, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
         return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr)
     try:  # Older OpenCV silently completes a cut-off JPEG in grey.
         image.load()
