@@ -45,7 +45,7 @@ class Settings(Checked):
     )
     stride: int = setting(4, "Pixels between patches (patch models).", choices=(4, 8))
     fwhm: float = setting(6.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))
-    mask_width: int = setting(6, "How far the mask reaches to each side of an edge, in pixels.", (0, 100))
+    mask_width: int = setting(4, "How far the mask reaches to each side of an edge, in pixels.", (0, 100))
 
 
 @dataclass(frozen=True)

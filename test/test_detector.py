@@ -75,6 +75,14 @@ def test_depth_carries_the_edges_in_the_dark_and_without_colour(lite):
         assert min(outline_scores(lite(colour, sensed).edges, depth)) > 0.9
 
 
+def test_without_colour_the_default_model_gives_way_to_its_depth_weights_with_the_same_settings(lite):
+    rgb, depth = box_scene(near=980, far=1000)
+    lite(None, depth)
+    found = lite.with_settings(min_step=0.01)(None, depth)
+    expected = Detector("ofnet_lite_depth", min_step=0.01)(rgb, depth)
+    assert found.edges.any() and np.array_equal(found.confidence, expected.confidence)
+
+
 def test_min_step_decides_whether_a_2_cm_box_at_1_m_counts(detector):
     rgb, depth = box_scene(near=980, far=1000)
     assert outline_scores(detector.with_settings(min_step=0.01)(rgb, depth).edges, depth)[0] > 0.9

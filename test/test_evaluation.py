@@ -82,7 +82,7 @@ def test_ods_and_ap_reproduce_doobnets(kind):
 
 
 @needs_data
-@pytest.mark.parametrize(("model", "least"), [("ofnet_lite", 0.80), ("geometric", 0.60)])
+@pytest.mark.parametrize(("model", "least"), [("ofnet_lite", 0.80), ("ofnet_lite_depth", 0.72), ("geometric", 0.60)])
 def test_the_shipped_models_keep_their_ownership_f(model, least):
     detector = Detector(model)
 

@@ -38,9 +38,10 @@ def test_each_backend_agrees_with_fp32_as_the_size_changes(model, backend):
 
 @pytest.mark.skipif(not has_vnni(), reason="this processor has no VNNI")
 @pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
-def test_int8_passes_its_check_and_is_not_given_up_for_fp32(backend):
+@pytest.mark.parametrize("model", ["ofnet_lite", "ofnet_lite_depth"])
+def test_int8_passes_its_check_and_is_not_given_up_for_fp32(model, backend):
     pytest.importorskip(backend)
-    assert Detector(backend=backend).precision == "int8"
+    assert Detector(model, backend).precision == "int8"
 
 
 @no_gpu

@@ -1,9 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scenes import box_scene
 
 from occlusion_ros import Detector, OcclusionError
+from occlusion_ros.detection.phantoms import likely_phantoms
 
 K = [[200, 0, 80], [0, 100, 60], [0, 0, 1]]
 
@@ -41,6 +44,27 @@ def test_a_2_cm_pole_at_2_m_survives_along_its_whole_length(detector, misaligned
     rgb[:, 150:155], depth[:, 150 + misaligned : 155 + misaligned] = 40, 2000
     filtered = detector(rgb, cv2.GaussianBlur(depth, (0, 0), blur)).filtered_depth()
     assert (np.abs(filtered / 2000 - 1) < 0.03).any(axis=1).all()
+
+
+@given(st.integers(0, 2**32), st.floats(0, 1))
+def test_whatever_the_network_believes_something_as_near_remains_beside_each_dropped_pixel(seed, belief):
+    rng = np.random.default_rng(seed)
+    metres = np.full((90, 120), 4, np.float32)
+    for top, left, height, width in rng.integers(1, [80, 110, 9, 9], (4, 4)):
+        metres[top : top + height, left : left + width] = rng.uniform(0.5, 3)
+    chance = np.uint8(255 * (metres < 4) * (rng.random(metres.shape) < belief))
+    kept = np.where(likely_phantoms(chance, metres), np.float32(1e9), metres)
+    assert (cv2.erode(kept, np.ones((33, 33))) <= 1.031 * metres).all()
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0, 1, 3, 7]), st.sampled_from([0.1, 0.7, 1]), st.booleans())
+def test_a_pole_of_any_colour_before_any_wall_is_never_cut(lite, seed, misaligned, blur, level):
+    rng = np.random.default_rng(seed)
+    rgb, depth = np.full((96, 96, 3), rng.integers(256, size=3), np.uint8), np.full((96, 96), rng.uniform(2.3, 4))
+    rgb[:, 40:45], depth[:, 40 + misaligned : 45 + misaligned] = rng.integers(256, size=3), 2
+    depth = cv2.GaussianBlur(depth, (0, 0), blur) * rng.normal(1, 0.003, depth.shape)
+    filtered = lite(*(np.swapaxes(image, 0, level) for image in (rgb, depth))).filtered_depth()
+    assert (np.abs(filtered / 2 - 1) < 0.03).any(axis=1 - level).all()
 
 
 def test_points_lie_on_the_owner_with_the_gap_behind_it(detector):

@@ -44,7 +44,7 @@ def test_the_generator_is_seeded_and_every_sensor_sees_the_same_scene():
 def test_augmented_targets_still_point_at_the_nearer_side(tmp_path):
     paths, rng, agreement = generate(tmp_path, 2, 7, None, 1), np.random.default_rng(0), 0
     for _ in range(40):
-        crop = lite_task.sample_crop(paths, rng, 0)
+        crop = lite_task.sample_crop(paths, 0.3, rng, 0)
         down, right = np.nan_to_num(
             np.gradient(np.log(np.where(crop["depth"][0] > 0, crop["depth"][0], np.nan))[::2, ::2])
         )
@@ -126,6 +126,7 @@ def recording(folder):
     ("model", "write", "extra"),
     [
         ("ofnet_lite", recording, "--scenes 1 --init ofnet_lite"),
+        ("ofnet_lite_depth", recording, "--scenes 1 --init ofnet_lite"),
         ("patch_cnn", recording, "--scenes 0"),
         ("patch_cnn_rgb", recording, "--scenes 0 --recipe paper"),
         ("ofnet", write_piod, "--recipe paper --design stripe=[9,3] context=False"),

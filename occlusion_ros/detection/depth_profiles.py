@@ -66,6 +66,17 @@ class DepthProfiles:
         self.owner[edge[squarest]] = np.where(confirmed, self._owner, np.nan)[squarest]
         self.behind[edge[squarest]] = self._behind[squarest]
 
+    def in_agreement(self) -> np.ndarray:
+        """The pixels of both surfaces where the depth steps cleanly, and exactly at the edge."""
+        clean, agreeing = (self._owner_row == 0) & (self._behind_row == 0), np.zeros(self._metres.shape, bool)
+        sides = (self._inward, self._inside, self._owner), (self._outward, self._outside, self._behind)
+        for pixels, depths, surface in sides:
+            agreeing.reshape(-1)[pixels[clean & (np.abs(depths / surface - 1) < _STRAY)]] = True
+        return self._unpadded(agreeing)
+
+    def _unpadded(self, image: np.ndarray) -> np.ndarray:
+        return image[len(self._rows) : -len(self._rows), len(self._rows) : -len(self._rows)]
+
     def phantoms(self) -> np.ndarray:
         """For models that cannot tell: the pixels of neither surface, or of the one across the outline."""
         rows, owned = self._rows, np.isfinite(self._owner)
@@ -92,4 +103,4 @@ class DepthProfiles:
         inside = np.where(self._inside > 0, self._inside, NOWHERE)
         crest = _first(inside == inside.min(0, initial=NOWHERE))
         dropped.reshape(-1)[self._inward[crest[owned], np.flatnonzero(owned)]] = False
-        return dropped[len(rows) : -len(rows), len(rows) : -len(rows)]
+        return self._unpadded(dropped)

@@ -16,7 +16,7 @@ from occlusion_ros.detection.thinning import thin
 from occlusion_ros.detection.working_size import working_images
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.backends import open_runtime
-from occlusion_ros.runtimes.catalogue import find_model
+from occlusion_ros.runtimes.catalogue import find_model, model_for
 from occlusion_ros.runtimes.model_file import ModelFile, ModelInfo
 from occlusion_ros.settings import Settings
 
@@ -38,6 +38,7 @@ class Detector:
         given = {name: value for name, value in settings.items() if value is not None}
         self.settings = Settings(os.fspath(model) if isinstance(model, os.PathLike) else model, backend, **given)
         self.runtime = None
+        self._colourless: Detector | None = None
         self.info = ModelInfo("geometric")
         if self.settings.model != "geometric":
             file = ModelFile.read(find_model(self.settings.model))
@@ -46,6 +47,9 @@ class Detector:
 
     def __call__(self, rgb: np.ndarray | None = None, depth: np.ndarray | None = None) -> Result:
         """`rgb` is H x W x 3 uint8; `depth` is registered to it, in uint16 millimetres or float metres."""
+        if rgb is None and (model := model_for(self.settings.model, "depth")) != self.settings.model:
+            self._colourless = self._colourless or self.with_settings(model=model)
+            return self._colourless(None, depth)
         frame = Frame.checked(rgb, depth)
         evidence = self.evidence(*working_images(frame)).enlarged(frame.shape)
         edges = thin(evidence, self.threshold)
@@ -90,4 +94,6 @@ class Detector:
         check_stride(self.info, settings)
         twin = copy(self)
         twin.settings = settings
+        if self._colourless:
+            twin._colourless = self._colourless.with_settings(**changes | {"model": self._colourless.settings.model})
         return twin

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from occlusion_ros.detection.depth_profiles import DepthProfiles
 from occlusion_ros.detection.frame import checked_camera_matrix, to_metres
-from occlusion_ros.detection.phantoms import likely_phantoms
+from occlusion_ros.detection.phantoms import likely_phantoms, trusted_depth
 from occlusion_ros.detection.thinning import Edges
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.settings import Settings
 
 OWNER, HIDDEN, UNKNOWN_OWNER = 255, 128, 64
-_DOUBTFUL_DEPTH = 64  # of 255: no point is placed at a depth this likely to be a phantom
 POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "confidence", "gap")])
 
 
@@ -120,13 +119,16 @@ class Result:
 
     @cached_property
     def _phantom_chance(self) -> np.ndarray | None:
-        chance = self._edges.evidence.phantom
-        return None if chance is None else cv2.resize(chance, self.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        if (chance := self._edges.evidence.phantom) is None:
+            return None
+        # The network cannot tell a perfect outline from one that is a pixel off, but its thinned edges can.
+        suspect = ~DepthProfiles(self._edges, self._metres).in_agreement()
+        return cv2.resize(chance, self.shape[::-1], interpolation=cv2.INTER_LINEAR) * suspect
 
     @cached_property
     def _profiles(self) -> DepthProfiles:
         metres, chance = self._metres, self._phantom_chance
-        return DepthProfiles(self._edges, metres if chance is None else metres * (chance < _DOUBTFUL_DEPTH))
+        return DepthProfiles(self._edges, metres if chance is None else trusted_depth(chance, metres))
 
     def _without(self, dropped: np.ndarray) -> np.ndarray:
         depth = self._required_depth().copy()

@@ -13,7 +13,7 @@ from occlusion_ros.runtimes.model_file import FORMAT, ModelInfo
 
 
 def build_network(info: ModelInfo) -> nn.Module:
-    if info.name == "ofnet_lite":
+    if info.architecture.lite:
         return OFNetLite(**info.design)
     if info.architecture.patches:
         return PatchCNN("depth" in info.architecture.graph_inputs, **info.design)

@@ -27,6 +27,7 @@ from occlusion_ros.ros.reader import Reader
 from occlusion_ros.ros.subscriptions import CameraLink
 from occlusion_ros.ros.worker import Worker
 from occlusion_ros.runtimes.backends import gpu_present
+from occlusion_ros.runtimes.catalogue import model_for
 from occlusion_ros.settings import NodeSettings, Settings
 from occlusion_ros.sources.assembly import Assembler
 
@@ -53,6 +54,7 @@ class DetectorNode(LifecycleNode):
         super().__init__("occlusion_detector")
         forward_logs(self)
         self._settings, self._options = declare_settings(self, Settings), declare_settings(self, NodeSettings)
+        self._settings = replace(self._settings, model=model_for(self._settings.model, self._options.inputs))
         self.add_on_set_parameters_callback(self._on_parameters)
         self._loading, self._loading_since = _load_in_background(self._settings), time.monotonic()
         self._detector: Detector | None = None
@@ -154,6 +156,8 @@ class DetectorNode(LifecycleNode):
         try:
             if not self._loading.done():
                 raise OcclusionError("the model is still loading")
+            if "model" in detection:
+                detection["model"] = model_for(detection["model"], self._inputs)
             options, detector = replace(self._options, **own), self._loaded().with_settings(**detection)
             detector.check_inputs(self._inputs)
         except OcclusionError as error:

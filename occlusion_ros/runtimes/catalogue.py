@@ -11,6 +11,11 @@ SHIPPED = Path(__file__).resolve().parent.parent / "models"
 ASSEMBLED = ("ofnet", "ofnet_dino")  # Only their heads ship; `occlusion export` adds the backbone.
 
 
+def model_for(model: str, inputs: str) -> str:
+    """Without colour, the default model gives way to weights trained for that, which place edges better."""
+    return "ofnet_lite_depth" if (model, inputs) == ("ofnet_lite", "depth") else model
+
+
 def shipped_weights(name: str) -> Path:
     return SHIPPED / f"{name}.safetensors"
 

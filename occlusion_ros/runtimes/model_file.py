@@ -19,7 +19,7 @@ PRECISE_SCOPE = "/prepare/"  # Nodes under this name take differences of depth, 
 OUTPUT_NAMES = (
     "confidence",  # N x 1 x H x W, in 0..255. Patch models have only this, for each patch.
     "toward_owner",  # N x 2 x H/2 x W/2, with 0 at 128
-    "phantom",  # ofnet_lite's alone. N x 1 x H x W, in 0..255: the chance that a depth beside an edge is wrong
+    "phantom",  # N x 1 x H x W, in 0..255: the chance that a depth beside an edge is wrong. Lite models only.
 )
 
 Feed = dict[str, np.ndarray]
@@ -30,10 +30,12 @@ class Architecture:
     takes: tuple[str, ...]  # the default first, the least last
     graph_inputs: tuple[str, ...]
     patches: bool = False
+    lite: bool = False
 
 
 ARCHITECTURES = {
-    "ofnet_lite": Architecture(("rgbd", "depth"), ("rgb", "depth", "min_step")),
+    "ofnet_lite": Architecture(("rgbd", "depth"), ("rgb", "depth", "min_step"), lite=True),
+    "ofnet_lite_depth": Architecture(("depth",), ("rgb", "depth", "min_step"), lite=True),  # Its colour is black.
     "ofnet": Architecture(("rgb",), ("rgb",)),
     "ofnet_dino": Architecture(("rgb",), ("rgb",)),
     "patch_cnn": Architecture(("rgbd",), ("rgb", "depth"), patches=True),
@@ -69,6 +71,8 @@ class ModelInfo:
         return 4 if self.design.get("shared", True) else 8
 
     def feed(self, rgb: np.ndarray, metres: np.ndarray | None, min_step: float = 0.03) -> Feed:
+        if self.architecture.takes == ("depth",):
+            rgb = np.zeros(rgb.shape, np.uint8)
         available = {"rgb": rgb[None], "min_step": np.array([min_step], np.float32)}
         if metres is not None:
             available["depth"] = metres[None, None]

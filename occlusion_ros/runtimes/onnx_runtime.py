@@ -34,7 +34,7 @@ class CpuRuntime:
     name, on_gpu = "onnxruntime", False
 
     def __init__(self, file: ModelFile, threads: int, precise: bool) -> None:
-        gains = file.info.name == "ofnet_lite" and file.info.ranges and has_vnni()
+        gains = file.info.architecture.lite and file.info.ranges and has_vnni()
         self.precision = "int8" if gains and not precise else "fp32"
         graph = in_eight_bits(file.parsed(), file.info.ranges).SerializeToString() if self.precision == "int8" else None
         self._session = open_session(graph or file.data, threads)

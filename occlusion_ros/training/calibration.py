@@ -31,13 +31,13 @@ def generated_scenes(seed: int, count: int, textures: Path | None = None) -> Ite
 
 
 @torch.no_grad()
-def calibrate_lite(network: nn.Module, seed: int, scenes: int, textures: Path | None) -> None:
+def calibrate_lite(network: nn.Module, with_colour: bool, seed: int, scenes: int, textures: Path | None) -> None:
     """Platt scaling on scenes that training has not seen, folded into the last convolution."""
     logits, verdicts = [], []
     for scene in generated_scenes(seed, scenes, textures):
         depth = torch.tensor(to_metres(scene.depth))[None, None]
         logit, direction, *_ = (
-            out[0].numpy() for out in network(torch.tensor(scene.rgb)[None], depth, torch.tensor([0.03]))
+            out[0].numpy() for out in network(torch.tensor(scene.rgb * with_colour)[None], depth, torch.tensor([0.03]))
         )
         edges = thin(Evidence(np.rint(255 * expit(logit[0])).astype(np.uint8), direction), 0.25)
         result = Result(edges, None, Settings())

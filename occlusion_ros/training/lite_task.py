@@ -9,6 +9,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from occlusion_ros.training.generator.examples import FIRST_PASSIVE_TAKE, FIRST_STEREO_TAKE, SHAPE, STEP_UNIT
+from occlusion_ros.training.generator.sensors import outside_right_view
+from occlusion_ros.training.generator.textures import checks
 from occlusion_ros.training.loop import Batch
 from occlusion_ros.training.losses import direction_loss, ridge_loss
 
@@ -20,7 +22,6 @@ _AROUND = np.ones((5, 5), np.uint8)
 _TRUSTED_REACH = np.ones((25, 25), np.uint8)  # No edge is taught deeper than 12 pixels in a hole.
 _PHANTOM_REACH = 6  # pixels from an edge
 _PHANTOM_ERROR = (1.45, 1.8)  # A pixel's target rises from 0 to 1 between these errors, in units of min_step.
-_BLIND_SHARE = 0.24
 # With no colour to show the true outline, an edge belongs where the depth has it: swollen takes must be rare.
 _BLIND_TAKES = (0.35, 0.17, 0.01, 0.05, 0.21, 0.21)
 
@@ -39,6 +40,14 @@ def _seen_flat(depth: np.ndarray, min_step: float) -> np.ndarray:
     inverse = (depth > 0) / (depth + 1e-6)
     smooth = np.abs(inverse - cv2.blur(inverse, (11, 11))) < np.float32(min_step / 3) * inverse
     return cv2.erode(smooth.view(np.uint8), np.ones((13, 13), np.uint8)) > 0
+
+
+def _grazing_plane(rng: Generator) -> np.ndarray:
+    """A floor or wall that runs toward its horizon, where neighbouring pixels differ as much as across a step."""
+    y, x = np.indices((CROP, CROP), np.float32)
+    inverse = rng.uniform(0.06, 0.4) + rng.uniform(0.001, 0.009) * (y + x * abs(rng.normal(0, rng.choice([0.01, 0.4]))))
+    noise = rng.choice([0, 0.002]) * rng.standard_normal(y.shape, np.float32)
+    return np.rot90((1 + noise) / inverse, rng.choice([0, 0, 1, 2, 3])).astype(np.float32, order="C")
 
 
 def _phantom_targets(depth: np.ndarray, truth: np.ndarray, step: np.ndarray, min_step: float) -> dict[str, np.ndarray]:
@@ -66,9 +75,10 @@ def _targets(
     return {"ridge": ridge[None], "weight": weight[None], "toward_owner": toward.transpose(2, 0, 1)}
 
 
-def sample_crop(paths: Sequence[Path], rng: Generator, _step: int) -> dict[str, np.ndarray]:
+def sample_crop(paths: Sequence[Path], blind_share: float, rng: Generator, _step: int) -> dict[str, np.ndarray]:
+    """`blind_share` of the crops have no colour."""
     example = np.load(paths[int(rng.integers(len(paths)))], mmap_mode="r").view(np.ndarray)
-    blind = rng.random() < _BLIND_SHARE
+    blind = rng.random() < blind_share
     take = rng.choice(len(example["depth"]), p=_BLIND_TAKES if blind else None)
     corner = rng.integers(_LARGEST_SHIFT, np.array(SHAPE) - CROP - _LARGEST_SHIFT + 1)
     # Passive stereo is measured in the colour image itself; without colour, nothing is misaligned.
@@ -87,6 +97,15 @@ def sample_crop(paths: Sequence[Path], rng: Generator, _step: int) -> dict[str, 
     depth = cut(example["depth"][take], corner + shift) * np.float32(0.001)
     min_step = 0.03 if rng.random() < 0.7 else np.exp(rng.uniform(np.log(0.008), np.log(0.13)))
     allowed = (cv2.dilate((depth > 0).view(np.uint8), _TRUSTED_REACH) > 0) & ~_seen_flat(depth, min_step)
+    truth = cut(example["true_depth"]) * np.float32(0.001)
+    if rng.random() < 0.025:  # The scene becomes a print on a plane.
+        depth = truth = _grazing_plane(rng)
+        allowed[:] = False
+        if rng.random() < 0.5:
+            rgb = checks(rng)[:CROP, :CROP].astype(np.uint8)
+    elif take >= FIRST_STEREO_TAKE and truth.any() and rng.random() < 0.2:
+        depth, margin = outside_right_view(rng, depth, truth)
+        allowed &= ~margin
     if rng.random() < 0.04:  # Rectification leaves a plain frame around the colour, and a wider one around the depth.
         side, rim = int(rng.integers(4)), rng.integers(3, 12)
         np.rot90(rgb, side)[:rim] = rng.choice([0, 255])
@@ -96,7 +115,7 @@ def sample_crop(paths: Sequence[Path], rng: Generator, _step: int) -> dict[str, 
     owner = cut(example["toward_owner"].view(np.int16)[..., 0])  # x and y as one number, to cut them at once
     step = cut(example["step"])
     sample = _targets(step, cut(example["doubt"]), owner, allowed, min_step, width)
-    sample |= _phantom_targets(depth, cut(example["true_depth"]) * np.float32(0.001), step, min_step)
+    sample |= _phantom_targets(depth, truth, step, min_step)
     sample["toward_owner"] *= np.array([flip_x, flip_y], np.float32)[:, None, None]
     rgb = np.zeros_like(rgb) if blind else recolour(rng, rgb)
     return {"rgb": rgb, "depth": depth[None], "min_step": np.array(min_step, np.float32), **sample}

@@ -17,7 +17,7 @@ from occlusion_ros.errors import OcclusionError
 from occlusion_ros.networks.deployed import build_network
 from occlusion_ros.networks.ofnet import SHIPPED_DESIGN, HeadDesign, OFNet
 from occlusion_ros.networks.patch_cnn import PatchCNN
-from occlusion_ros.runtimes.model_file import Feed, ModelInfo
+from occlusion_ros.runtimes.model_file import ARCHITECTURES, Feed, ModelInfo
 from occlusion_ros.settings import SourceOptions
 from occlusion_ros.sources.labelled import is_labelled, labelled_images
 from occlusion_ros.training import datasets, lite_task, ofnet_task, patch_task
@@ -40,6 +40,7 @@ from occlusion_ros.training.weights import load_backbone, load_weights, save_wei
 # Steps, batch, rate and weight decay. The paper recipes come to 150,000 crops, and to 5.75 million patches.
 SCHEDULES = {
     ("ofnet_lite", "shipped"): Schedule(44_000, 8, 0.004, 0.03),
+    ("ofnet_lite_depth", "shipped"): Schedule(28_000, 8, 0.003, 0.03),
     ("ofnet", "shipped"): Schedule(4000, 4, 0.003, 0.1),
     ("ofnet_dino", "shipped"): Schedule(2500, 4, 0.003, 0.1),
     ("patch_cnn", "shipped"): Schedule(2000, 8, 0.004, 0.03),
@@ -47,8 +48,16 @@ SCHEDULES = {
     ("ofnet", "paper"): Schedule(30_000, 5, 1e-5, 2e-4, "sgd"),
     **{(name, "paper"): Schedule(57_500, 100, 1e-3, 1e-3, "sgd") for name in ("patch_cnn", "patch_cnn_rgb")},
 }
-_SCENES = {"ofnet_lite": 6400, "patch_cnn": 300, "patch_cnn_rgb": 300}
-_THRESHOLDS = {"ofnet_lite": 0.38, "ofnet": 0.42, "ofnet_dino": 0.42, "patch_cnn": 0.3, "patch_cnn_rgb": 0.3}
+_SCENES = {"ofnet_lite": 6400, "ofnet_lite_depth": 10_000, "patch_cnn": 300, "patch_cnn_rgb": 300}
+_BLIND_SHARES = {"ofnet_lite": 0.24, "ofnet_lite_depth": 1.0}  # of the crops; ofnet_lite must work in the dark too
+_THRESHOLDS = {
+    "ofnet_lite": 0.25,
+    "ofnet_lite_depth": 0.22,
+    "ofnet": 0.42,
+    "ofnet_dino": 0.42,
+    "patch_cnn": 0.3,
+    "patch_cnn_rgb": 0.3,
+}
 
 
 @dataclass(frozen=True)
@@ -94,12 +103,13 @@ def _recorded(request: Request) -> list[datasets.RgbdFrame]:
 
 def _lite(request: Request, network: nn.Module, info: ModelInfo, seed: int) -> _Task:
     paths = _scenes(request, seed) + datasets.as_examples(_recorded(request), request.out / "tiles")
+    sample = partial(lite_task.sample_crop, paths, _BLIND_SHARES[request.model])
 
     def feed(rng: np.random.Generator) -> Feed:
-        crop = lite_task.sample_crop(paths, rng, 0)
+        crop = sample(rng, 0)
         return info.feed(crop["rgb"], crop["depth"][0])
 
-    return _Task(network, partial(lite_task.sample_crop, paths), lite_task.lite_loss, len(paths), feed)
+    return _Task(network, sample, lite_task.lite_loss, len(paths), feed)
 
 
 def _patches(request: Request, network: PatchCNN, info: ModelInfo, seed: int) -> _Task:
@@ -132,13 +142,15 @@ def _ofnet(request: Request, network: OFNet, info: ModelInfo, seed: int) -> _Tas
 def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
     if request.init:
         network, info = load_weights(request.init, request.backbone)
+        if info.architecture.lite and ARCHITECTURES[request.model].lite:  # Both are one network.
+            info = replace(info, name=request.model)
         if info.name != request.model or request.design:
             raise OcclusionError(f"{request.init} is {info.name} with a design of its own, which --init keeps")
         return network, info
     paper, design = request.recipe == "paper", {}
     if request.model in ("ofnet", "ofnet_dino"):
         design = asdict(HeadDesign() if paper else SHIPPED_DESIGN)
-    elif request.model != "ofnet_lite":
+    elif ARCHITECTURES[request.model].patches:
         design = {"shared": not paper}
     for name, value in request.design.items():
         if name not in design or isinstance(value, (list, bool)) != isinstance(design[name], (tuple, bool)):
@@ -166,7 +178,7 @@ def train(request: Request) -> Path:
         begun = read_checkpoint(checkpoint)
         with first_process_first():
             network, info = _new_network(request)
-            if request.model == "ofnet_lite":
+            if info.architecture.lite:
                 network, info = _lite_to_train(network, info, begun)
             prepare: Any = {OFNet: _ofnet, PatchCNN: _patches}.get(type(network), _lite)
             task = prepare(request, network, info, schedule.seed)
@@ -177,8 +189,9 @@ def train(request: Request) -> Path:
     if rank() == 0:
         network.cpu().eval()
         rng = np.random.default_rng(schedule.seed)
-        if request.model == "ofnet_lite":
-            calibrate_lite(network, schedule.seed + 1, min(task.examples, 100), request.textures)
+        if info.architecture.lite:
+            with_colour = "rgbd" in info.architecture.takes
+            calibrate_lite(network, with_colour, schedule.seed + 1, min(task.examples, 100), request.textures)
         if task.feed:
             info = replace(info, ranges=activation_ranges(network, (task.feed(rng) for _ in range(100))))
         save_weights(network, info, exported.with_suffix(".safetensors"))

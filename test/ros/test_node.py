@@ -173,6 +173,15 @@ def test_unregistered_depth_is_refused_until_tf_places_it(peer):
     assert shows_the_box(peer.fresh())
 
 
+def test_depth_alone_runs_the_default_models_depth_weights(peer):
+    Camera(peer, [SCENE], rgb=None)
+    peer.detector(inputs="depth")
+    peer.listen("edges")
+    assert shows_the_box(peer.fresh())
+    assert set_parameters(peer, model="ofnet_lite").successful
+    assert {entry.key: entry.value for entry in peer.says("running").values}["model"] == "ofnet_lite_depth"
+
+
 def test_compressed_topics_by_remapping_and_outputs_that_lack_camera_info(peer):
     jpeg, rvl = cv2.imencode(".jpg", SCENE[0][..., ::-1])[1].tobytes(), compressed_depth(SCENE[1], "rvl")
     Camera(

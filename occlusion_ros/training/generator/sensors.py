@@ -175,6 +175,17 @@ def lose_depth(rng: Generator, depth: np.ndarray, view: View) -> np.ndarray:
     return depth * ~missing
 
 
+def outside_right_view(rng: Generator, depth: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stereo camera's left margin, as wide as the disparity and strewn with far specks: the depth, and the margin."""
+    inverse, columns = 1 / np.maximum(truth, 0.1), np.arange(depth.shape[1], dtype=np.float32)
+    nearness = (inverse - inverse.min()) / (np.ptp(inverse) + 0.05)
+    disparity = rng.uniform(8, 45) + rng.uniform(5, 45) * nearness + rng.random() * smooth_noise(rng, depth.shape, 4)
+    short = (disparity - columns).astype(np.float32)  # No match can have a disparity larger than its column.
+    matched = smooth_noise(rng, depth.shape, rng.uniform(4, 14)) - columns / rng.uniform(6, 40) > rng.uniform(-0.3, 1.2)
+    matched |= short < rng.uniform(0, 3)
+    return np.where(short > 0, matched * depth * (1 + rng.uniform(0.003, 0.03) * short), depth), short > -2
+
+
 def photograph(rng: Generator, rgb: np.ndarray) -> np.ndarray:
     """Blur, motion, sharpening, noise and JPEG."""
     image = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), rng.choice([0.2, 0.3, 0.45, 0.6, 0.8, 1.2]))

@@ -36,7 +36,7 @@ def _clouds(rng: Generator) -> np.ndarray:
     return _blend(rng, 0.5 + field / np.std(field) * rng.choice([0.1, 0.3, 3]))
 
 
-def _checks(rng: Generator) -> np.ndarray:
+def checks(rng: Generator) -> np.ndarray:
     y, x = np.mgrid[:TILE, :TILE] / rng.uniform(8, 70)
     duty = rng.choice([0.5, 0.5, 0.08])
     return _blend(rng, ((x % 1 < duty) ^ (y * rng.choice([0, 1, 1]) % 1 < duty)).astype(float))
@@ -78,7 +78,7 @@ def texture_atlas(seed: int, folder: Path | None = None) -> np.ndarray:
     tiles = []
     for index in range(TILES):
         if index % 2:
-            tiles.append((_clouds, _checks, _collage, _collage)[rng.integers(4)](rng))
+            tiles.append((_clouds, checks, _collage, _collage)[rng.integers(4)](rng))
         else:
             album = albums[rng.integers(len(albums))]
             tiles.append(_crop(rng, album[rng.integers(len(album))]))
