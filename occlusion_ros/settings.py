@@ -41,7 +41,7 @@ class Settings(Checked):
     threads: int = setting(0, "CPU threads for the network; 0 takes up to four.", (0, 256))
     threshold: float = setting(0.0, "The least confidence of an edge; 0 takes the model's own.", (0, 1))
     min_step: float = setting(
-        0.03, "The smallest relative depth step that counts (ofnet_lite, geometric).", (0.005, 0.5)
+        0.03, "The smallest relative depth step that counts (lite models, geometric).", (0.005, 0.5)
     )
     stride: int = setting(4, "Pixels between patches (patch models).", choices=(4, 8))
     fwhm: float = setting(6.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))

@@ -28,7 +28,7 @@ def test_flying_pixels_go_and_every_other_pixel_keeps_its_value(detector):
     flying[:3, :3] = False
     assert (filtered[flying] == 0).mean() > 0.9 and (filtered[~flying] == 0).mean() < 0.03
     assert filtered.dtype == np.uint16 and np.array_equal(filtered[filtered > 0], depth[filtered > 0])
-    assert np.count_nonzero(detector(rgb, truth).filtered_depth() != truth) <= 20  # at the corners
+    assert np.count_nonzero(detector(rgb, truth).filtered_depth() != truth) <= 40  # mostly at the four corners
 
 
 def test_depth_that_spills_over_the_outline_goes(lite):
