@@ -17,6 +17,7 @@ class Output:
     make: Callable[[Result, Shot], np.ndarray]
     needs_depth: bool = False
     needs_calibration: bool = False
+    needs_judge: bool = False
 
     def lacking(self, shot: Shot) -> str | None:
         if self.needs_depth and shot.depth is None:
@@ -44,10 +45,24 @@ OUTPUTS = {
     "mask_keep": Output("Image mono8", "255 where a feature is safe to track.", lambda r, _: r.mask()),
     "mask_exclude": Output("Image mono8", "The inverse of `mask_keep`.", lambda r, _: ~r.mask()),
     "depth_filtered": Output(
-        "Image, as the input", "For mapping: no flying or spilled pixels.", lambda r, _: r.filtered_depth(), True
+        "Image, as the input",
+        "For mapping: no flying or spilled pixels.",
+        lambda r, _: r.filtered_depth(),
+        needs_depth=True,
+        needs_judge=True,
     ),
     "depth_masked": Output(
-        "Image, as the input", "For odometry: no depth where `mask_keep` is 0.", lambda r, _: r.masked_depth(), True
+        "Image, as the input",
+        "For odometry: no depth where `mask_keep` is 0.",
+        lambda r, _: r.masked_depth(),
+        needs_depth=True,
     ),
-    "points": Output("PointCloud2", "The edges at their owners' depth: x, y, z, confidence, gap.", _points, True, True),
+    "points": Output(
+        "PointCloud2",
+        "The edges at their owners' depth: x, y, z, confidence, gap.",
+        _points,
+        needs_depth=True,
+        needs_calibration=True,
+        needs_judge=True,
+    ),
 }

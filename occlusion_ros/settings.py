@@ -46,6 +46,9 @@ class Settings(Checked):
     stride: int = setting(4, "Pixels between patches (patch models).", choices=(4, 8))
     fwhm: float = setting(6.0, "Full width at half maximum of a patch's Gaussian, in pixels (patch models).", (2, 32))
     mask_width: int = setting(4, "How far the mask reaches to each side of an edge, in pixels.", (0, 100))
+    judge: str = setting(
+        "auto", "The network behind depth_filtered and points, or none for rules; auto is depth_judge for lite models."
+    )
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from occlusion_ros.training.weights import load_weights
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (80, 176)])
-def test_the_rearranged_layers_compute_what_the_trained_ones_do(shape):
-    network, (rgb, depth) = load_weights("ofnet_lite")[0], box_scene(*shape)
+@pytest.mark.parametrize("model", ["ofnet_lite", "depth_judge"])
+def test_the_rearranged_layers_compute_what_the_trained_ones_do(model, shape):
+    network, (rgb, depth) = load_weights(model)[0], box_scene(*shape)
     inputs = torch.tensor(np.stack([rgb, ~rgb])), torch.tensor(depth / np.float32(1000)).repeat(2, 1, 1, 1)
     with torch.no_grad():
         outputs = [module(*inputs, torch.tensor([0.03])) for module in (network, Deployed(deepcopy(network)).network)]

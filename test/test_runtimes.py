@@ -41,7 +41,8 @@ def test_each_backend_agrees_with_fp32_as_the_size_changes(model, backend):
 @pytest.mark.parametrize("model", ["ofnet_lite", "ofnet_lite_depth"])
 def test_int8_passes_its_check_and_is_not_given_up_for_fp32(model, backend):
     pytest.importorskip(backend)
-    assert Detector(model, backend).precision == "int8"
+    detector = Detector(model, backend)
+    assert detector.precision == detector.judge.loading.result().precision == "int8"
 
 
 @no_gpu

@@ -28,7 +28,7 @@ def test_flying_pixels_go_and_every_other_pixel_keeps_its_value(detector):
     flying[:3, :3] = False
     assert (filtered[flying] == 0).mean() > 0.9 and (filtered[~flying] == 0).mean() < 0.03
     assert filtered.dtype == np.uint16 and np.array_equal(filtered[filtered > 0], depth[filtered > 0])
-    assert np.count_nonzero(detector(rgb, truth).filtered_depth() != truth) <= 40  # mostly at the four corners
+    assert np.count_nonzero(detector(rgb, truth).filtered_depth() != truth) <= 20  # at the corners
 
 
 def test_depth_that_spills_over_the_outline_goes(lite):
@@ -55,6 +55,13 @@ def test_whatever_the_network_believes_something_as_near_remains_beside_each_dro
     chance = np.uint8(255 * (metres < 4) * (rng.random(metres.shape) < belief))
     kept = np.where(likely_phantoms(chance, metres), np.float32(1e9), metres)
     assert (cv2.erode(kept, np.ones((33, 33))) <= 1.031 * metres).all()
+
+
+@given(st.integers(0, 2**32), st.integers(2, 256))
+def test_a_doubtful_frame_loses_no_more_than_the_budget(seed, most):
+    chance = np.random.default_rng(seed).integers(most, size=(90, 120), dtype=np.uint8)
+    good = 1 - chance / 255
+    assert good[likely_phantoms(chance, np.ones(chance.shape, np.float32))].sum() <= 0.0601 * good.sum()
 
 
 @given(st.integers(0, 2**32), st.sampled_from([0, 1, 3, 7]), st.sampled_from([0.1, 0.7, 1]), st.booleans())

@@ -27,11 +27,11 @@ def test_a_format_1_model_runs_on_each_backend(backend):
     assert difference(STORED / "ofnet_lite.onnx", backend, "auto") < 0.12
 
 
-def test_a_model_without_a_phantom_head_still_filters_depth():
+def test_a_format_1_model_filters_depth():
     rgb, depth = box_scene(near=1000, far=2000)
     depth[60, 39] = 1500
     filtered = Detector(STORED / "ofnet_lite.onnx")(rgb, depth).filtered_depth()
-    assert filtered[60, 39] == 0 and np.count_nonzero(filtered != depth) < 30
+    assert filtered[60, 39] == 0 and np.mean(filtered != depth) < 0.01
 
 
 def test_format_1_weights_export_to_the_same_model(tmp_path, occlusion):
@@ -40,7 +40,7 @@ def test_format_1_weights_export_to_the_same_model(tmp_path, occlusion):
     assert difference(tmp_path / "again.onnx", "onnxruntime", "fp32") < 0.03
 
 
-def test_a_run_begun_before_the_phantom_head_resumes(tmp_path, occlusion):
+def test_a_run_begun_in_format_1_resumes(tmp_path, occlusion):
     torch = pytest.importorskip("torch")
     shutil.copy(STORED / "checkpoint.pt", tmp_path)
     status, text = occlusion(

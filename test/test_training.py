@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -19,8 +20,8 @@ from occlusion_ros.networks.patch_cnn import PatchCNN
 from occlusion_ros.runtimes.catalogue import ASSEMBLED
 from occlusion_ros.sources.labelled import labelled_images
 from occlusion_ros.sources.recordings import open_recording
-from occlusion_ros.training import lite_task, loop, losses, ofnet_task
-from occlusion_ros.training.generator.examples import generate, make_example
+from occlusion_ros.training import judge_task, lite_task, loop, losses, ofnet_task
+from occlusion_ros.training.generator.examples import SHAPE, blank_example, generate, make_example
 from occlusion_ros.training.generator.truth import true_steps
 
 
@@ -142,6 +143,31 @@ def test_a_users_model_trains_exports_and_runs_by_path(tmp_path, occlusion, mode
     runs = ((out / f"{model}.onnx", "onnxruntime"), (tmp_path / "again.onnx", "torch"))
     first, second = (Detector(*run, stride=8, precision="fp32")(*box_scene(100, 150)).confidence for run in runs)
     assert first.shape == (100, 150) and first.any() and np.abs(first - second).max() < 0.01
+
+
+def test_the_judge_is_taught_the_spill_and_the_depth_of_the_nearest_owner(tmp_path):
+    example, truth = blank_example(), np.full(SHAPE, 2000, np.uint16)
+    truth[:, 128:] = 1000
+    example["true_depth"], example["depth"], example["step"][:, 128] = truth, cv2.erode(truth, np.ones((1, 7))), 255
+    np.save(tmp_path / "0.npy", example)
+    crops = [judge_task.sample_crop([tmp_path / "0.npy"], np.random.default_rng(seed), 0) for seed in range(30)]
+    widths, corrections = [], []
+    for crop in crops:
+        row = {name: crop[name][0, 96] for name in ("depth", "phantom", "phantom_weight", "correction")}
+        widths.append(row["phantom"] @ row["phantom_weight"])
+        corrections += list(row["correction"][(row["phantom"] > 0) & (row["depth"] > 0)])
+    assert np.median(widths) == 3 and np.median(np.abs(corrections)) == 0
+
+
+def test_a_users_judge_trains_exports_and_runs_by_path(tmp_path, occlusion):
+    command = "train", "depth_judge", "--out", tmp_path, "--scenes", 1, "--steps", 2, "--batch", 2, "--init"
+    assert "leave out --data" in occlusion(*command, "ofnet_lite", "--data", recording(tmp_path / "data"))[1]
+    status, text = occlusion(*command, "depth_judge")
+    assert status == 0 and "--judge" in text
+    rgb, truth = box_scene()
+    swollen = cv2.erode(truth, np.ones((5, 5)))
+    filtered = Detector(judge=tmp_path / "depth_judge.onnx")(rgb, swollen).filtered_depth()
+    assert (filtered[swollen != truth] == 0).mean() > 0.8
 
 
 def test_two_processes_train_one_model(tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import re
 from contextlib import suppress
 from itertools import islice, product
 
@@ -11,9 +12,9 @@ from occlusion_ros.cli.options import add_settings, chosen, image_size
 from occlusion_ros.detection.detector import Detector
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.evaluation.pcl import Pcl
-from occlusion_ros.evaluation.timing import at_size, time_detector
+from occlusion_ros.evaluation.timing import at_size, time_detector, time_judge
 from occlusion_ros.runtimes.backends import thread_count
-from occlusion_ros.runtimes.model_file import ARCHITECTURES
+from occlusion_ros.runtimes.model_file import ARCHITECTURES, JUDGE
 from occlusion_ros.runtimes.reference import drift
 from occlusion_ros.settings import BACKENDS, Settings
 from occlusion_ros.sources.recordings import open_recording
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, help="Default: all installed. Likewise.")
     parser.add_argument("--sizes", nargs="+", type=image_size, default=_SIZES, metavar="WxH")
     parser.add_argument("--seconds", type=float, default=1, help="For each row.")
-    add_settings(parser, Settings, "detection", omit=("model", "backend"))
+    add_settings(parser, Settings, "detection", omit=("model", "backend", "judge"))
 
 
 def run(options: argparse.Namespace) -> None:
@@ -47,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
     cv2.setNumThreads(threads)
     print(f"Median ms on {len(pairs)} frames with {threads} thread(s). PCL: {'one thread' if pcl else 'not built'}.")
     print(
-        f"{'model':14}{'backend':19}{'drift':>6}{'size':>11}" + "".join(f"{name:>8}" for name in (*_STAGES, "vs PCL"))
+        f"{'model':18}{'backend':19}{'drift':>6}{'size':>11}" + "".join(f"{name:>8}" for name in (*_STAGES, "vs PCL"))
     )
 
     reasons, ran = [], set()
@@ -56,16 +57,21 @@ def run(options: argparse.Namespace) -> None:
         if model == "geometric" and backend != backends[0]:
             continue
         try:
-            detector = Detector(model, backend, **settings)
+            detector = Detector(Settings.model if model == JUDGE else model, backend, **settings)
+            runtime, info = detector.runtime, detector.info
+            if model == JUDGE and detector.judge:
+                runtime, info = detector.judge.loading.result(), detector.judge.info
         except OcclusionError as error:
-            reasons.append(str(error).removeprefix(f"cannot run {model} on "))
+            reasons.append(re.sub("^cannot run .*? on ", "", str(error)))
             continue
-        off = f"{drift(detector.runtime, detector.info):.1%}" if detector.runtime else ""
+        off = f"{drift(runtime, info):.1%}" if runtime else ""
+        how = f"{detector.backend} {runtime.precision if runtime else detector.precision}"
         for size in options.sizes:
-            times = time_detector(detector, [at_size(pair, size) for pair in pairs], options.seconds, pcl)
-            cells = "".join(f"{times[stage]:8.2f}" for stage in _STAGES if stage in times)
-            ratio = f"{times['PCL'] / times['whole']:7.2f}x" if pcl else ""
-            label = f"{model:14}{detector.backend + ' ' + detector.precision:19}{off:>6}{'{1}x{0}'.format(*size):>11}"
+            job = detector, [at_size(pair, size) for pair in pairs], options.seconds
+            times = time_judge(*job) if model == JUDGE else time_detector(*job, pcl)
+            cells = "".join(f"{times[stage]:8.2f}" if stage in times else " " * 8 for stage in _STAGES)
+            ratio = f"{times['PCL'] / times['whole']:7.2f}x" if "PCL" in times else ""
+            label = f"{model:18}{how:19}{off:>6}{'{1}x{0}'.format(*size):>11}"
             print(label + cells + ratio, flush=True)
         ran |= {model, backend} if detector.runtime else {model}
     for reason in dict.fromkeys(reasons):

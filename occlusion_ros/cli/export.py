@@ -6,10 +6,12 @@ from pathlib import Path
 
 from occlusion_ros.cli.options import add_overwrite, image_size
 from occlusion_ros.detection.detector import Detector
+from occlusion_ros.detection.judge import Judge
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.files import atomic, refuse_to_replace
 from occlusion_ros.runtimes.catalogue import ASSEMBLED, assembled_path, find_model
-from occlusion_ros.runtimes.model_file import SIZE_MULTIPLE, ModelFile
+from occlusion_ros.runtimes.model_file import JUDGE, SIZE_MULTIPLE, ModelFile
+from occlusion_ros.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +54,15 @@ def _write_static(file: ModelFile, size: tuple[int, int], path: Path) -> None:
         scratch.write_bytes(graph.SerializeToString())
 
 
+def _build_engines(file: ModelFile) -> None:
+    """The model's, and that of the judge which goes with it."""
+    path, settings = str(file.path), Settings(backend="tensorrt")
+    if judge := Judge(path, settings) if file.info.name == JUDGE else Detector(path, settings.backend).judge:
+        judge.loading.result()
+
+
 def run(options: argparse.Namespace) -> None:
     model, out, from_weights = options.model, options.out, options.model.endswith(".safetensors")
-    if model == "geometric":
-        raise OcclusionError("geometric has no network, so there is nothing to export")
     if out:
         refuse_to_replace(out, options.overwrite)
     elif options.trtexec or from_weights:
@@ -67,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
         _assemble(Path(model), options.backbone, assembled_path(model))
     file = ModelFile.read(out if from_weights else find_model(model))
     if options.engine:
-        Detector(file.path, "tensorrt")
+        _build_engines(file)
     if options.trtexec:
         _write_static(file, options.trtexec, out)
     elif out and not from_weights:

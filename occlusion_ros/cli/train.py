@@ -7,7 +7,7 @@ from typing import Any
 
 from occlusion_ros.cli.options import add_frames, add_overwrite, add_settings, chosen, positive
 from occlusion_ros.files import refuse_to_replace
-from occlusion_ros.runtimes.model_file import ARCHITECTURES
+from occlusion_ros.runtimes.model_file import ARCHITECTURES, JUDGE
 from occlusion_ros.settings import SourceOptions
 
 
@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backbone", type=Path, help="A folder with the backbone's model.safetensors, not to download it."
     )
-    parser.add_argument("--scenes", type=int, help="How many scenes to generate (lite and patch models).")
-    parser.add_argument("--scene-folder", type=Path, help="Where to keep them, 1.4 MB each. Default: OUT/scenes.")
+    parser.add_argument("--scenes", type=int, help="How many scenes to generate (all but ofnet and ofnet_dino).")
+    parser.add_argument("--scene-folder", type=Path, help="Where to keep them, 1.4 to 4 MB each. Default: OUT/scenes.")
     parser.add_argument("--textures", type=Path, help="A folder of images to add to the generator's textures.")
     for name, kind in (("steps", positive), ("batch", positive), ("rate", float), ("seed", int)):
         parser.add_argument(f"--{name}", type=kind, help="Default: the recipe's.")
@@ -54,4 +54,4 @@ def run(options: argparse.Namespace) -> None:
         schedule={name: given[name] for name in ("steps", "batch", "rate", "seed") if given[name] is not None},
         **{name: given[name] for name in same},
     )
-    print(f"Trained. Run it with --model {train(request)}")
+    print(f"Trained. Run it with {'--judge' if options.model == JUDGE else '--model'} {train(request)}")

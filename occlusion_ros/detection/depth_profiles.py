@@ -66,19 +66,30 @@ class DepthProfiles:
         self.owner[edge[squarest]] = np.where(confirmed, self._owner, np.nan)[squarest]
         self.behind[edge[squarest]] = self._behind[squarest]
 
-    def in_agreement(self) -> np.ndarray:
-        """The pixels of both surfaces where the depth steps cleanly, and exactly at the edge."""
+    def in_agreement(self) -> tuple[np.ndarray, float]:
+        """The pixels of both surfaces where the depth steps cleanly and exactly at the edge; and how often it does."""
         clean, agreeing = (self._owner_row == 0) & (self._behind_row == 0), np.zeros(self._metres.shape, bool)
         sides = (self._inward, self._inside, self._owner), (self._outward, self._outside, self._behind)
         for pixels, depths, surface in sides:
             agreeing.reshape(-1)[pixels[clean & (np.abs(depths / surface - 1) < _STRAY)]] = True
-        return self._unpadded(agreeing)
+        return self._unpadded(agreeing), np.count_nonzero(clean) / max(len(clean), 1)
 
     def _unpadded(self, image: np.ndarray) -> np.ndarray:
         return image[len(self._rows) : -len(self._rows), len(self._rows) : -len(self._rows)]
 
+    def _between(self, reach: int, margin: float) -> np.ndarray:
+        """Pixels near an edge with something nearer and something farther within `reach`, each by `margin`."""
+        metres, window = self._metres, np.ones((2 * reach * self._factor + 1,) * 2, np.uint8)
+        between = metres > cv2.erode(np.where(metres > 0, metres, NOWHERE), window) * np.float32(1 + margin)
+        between &= metres < cv2.dilate(metres, window) * np.float32(1 - margin)
+        return between & cv2.dilate(self._on_edge.view(np.uint8), window, iterations=2).view(bool)
+
+    def flying(self) -> np.ndarray:
+        """The pixels that plainly hang between two surfaces."""
+        return self._unpadded(self._between(1, 2 * _STRAY))
+
     def phantoms(self) -> np.ndarray:
-        """For models that cannot tell: the pixels of neither surface, or of the one across the outline."""
+        """Without a judge: the pixels of neither surface, or of the one across the outline."""
         rows, owned = self._rows, np.isfinite(self._owner)
         too_far = (rows < self._owner_row * owned) & (self._inside > self._owner * (1 + _STRAY))
         too_near = (
@@ -91,10 +102,7 @@ class DepthProfiles:
         across, along = (cv2.erode(present, np.ones(shape, np.uint8)) for shape in ((1, span), (span, 1)))
 
         # Pixels between two surfaces also fly at corners and junctions, which no profile crosses.
-        window = np.ones((span, span), np.uint8)
-        dropped = metres > cv2.erode(across, window[:, :1]) * np.float32(1 + _STRAY)
-        dropped &= metres < cv2.dilate(metres, window) * np.float32(1 - _STRAY)
-        dropped &= cv2.dilate(self._on_edge.view(np.uint8), window, iterations=2).view(bool)
+        dropped = self._between(2, _STRAY)
         dropped.reshape(-1)[np.concatenate([self._inward[too_far], self._outward[too_near]])] = True
         # A phantom's neighbours are suspect too, unless they are the crest of something thin.
         beside = cv2.dilate(dropped.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))).view(bool)

@@ -3,6 +3,7 @@
 import os
 from copy import copy
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from occlusion_ros.detection.evidence import Evidence
 from occlusion_ros.detection.frame import Frame
 from occlusion_ros.detection.geometric import geometric_evidence
+from occlusion_ros.detection.judge import Judge
 from occlusion_ros.detection.learned import check_stride, learned_evidence
 from occlusion_ros.detection.result import Result
 from occlusion_ros.detection.thinning import thin
@@ -17,10 +19,10 @@ from occlusion_ros.detection.working_size import working_images
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.backends import open_runtime
 from occlusion_ros.runtimes.catalogue import find_model, model_for
-from occlusion_ros.runtimes.model_file import ModelFile, ModelInfo
+from occlusion_ros.runtimes.model_file import JUDGE, ModelFile, ModelInfo
 from occlusion_ros.settings import Settings
 
-_NEEDS_LOADING = ("model", "backend", "precision", "threads")
+_NEEDS_LOADING = ("model", "judge", "backend", "precision", "threads")
 _INPUT_NAMES = {"rgbd": "colour and depth", "rgb": "colour", "depth": "depth"}
 
 
@@ -35,15 +37,25 @@ class Detector:
     ) -> None:
         if unknown := settings.keys() - {spec.name for spec in fields(Settings)}:
             raise OcclusionError(f"there is no setting called {', '.join(sorted(unknown))}")
-        given = {name: value for name, value in settings.items() if value is not None}
-        self.settings = Settings(os.fspath(model) if isinstance(model, os.PathLike) else model, backend, **given)
+        given: dict[str, Any] = {
+            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for name, value in (settings | {"model": model, "backend": backend}).items()
+            if value is not None
+        }
+        self.settings = Settings(**given)
         self.runtime = None
         self._colourless: Detector | None = None
         self.info = ModelInfo("geometric")
         if self.settings.model != "geometric":
             file = ModelFile.read(find_model(self.settings.model))
+            if file.info.name == JUDGE:
+                raise OcclusionError(f"{self.settings.model} judges depth and finds no edges: give it as `judge`")
             check_stride(file.info, self.settings)
             self.info, self.runtime = file.info, open_runtime(file, self.settings)
+        judge = self.settings.judge
+        if judge == "auto":
+            judge = JUDGE if self.info.architecture.lite else "none"
+        self.judge = None if judge == "none" else Judge(judge, self.settings)
 
     def __call__(self, rgb: np.ndarray | None = None, depth: np.ndarray | None = None) -> Result:
         """`rgb` is H x W x 3 uint8; `depth` is registered to it, in uint16 millimetres or float metres."""
@@ -51,9 +63,12 @@ class Detector:
             self._colourless = self._colourless or self.with_settings(model=model)
             return self._colourless(None, depth)
         frame = Frame.checked(rgb, depth)
-        evidence = self.evidence(*working_images(frame)).enlarged(frame.shape)
-        edges = thin(evidence, self.threshold)
-        return Result(edges, frame.depth, self.settings)
+        colour, metres = working_images(frame)
+        edges = thin(self.evidence(colour, metres).enlarged(frame.shape), self.threshold)
+        if self.judge is None or metres is None:
+            return Result(edges, frame.depth, self.settings)
+        colour = rgb.copy() if rgb is not None and colour is rgb else colour  # The caller may reuse its array.
+        return Result(edges, frame.depth, self.settings, partial(self.judge, colour, metres, self.settings))
 
     def evidence(self, rgb: np.ndarray | None, metres: np.ndarray | None) -> Evidence:
         """The model's dense output at the images' own size."""
@@ -61,9 +76,6 @@ class Detector:
         if self.runtime is None:
             assert metres is not None
             return geometric_evidence(metres, self.settings)
-        if rgb is None:  # Networks that take depth alone were taught that black means no colour.
-            assert metres is not None
-            rgb = np.zeros((*metres.shape, 3), np.uint8)
         return learned_evidence(self.runtime, self.info, rgb, metres, self.settings)
 
     def check_inputs(self, inputs: str = "auto") -> str:

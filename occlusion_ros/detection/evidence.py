@@ -10,7 +10,6 @@ import numpy as np
 class Evidence:
     confidence: np.ndarray  # H x W uint8, with a ridge along each edge
     toward_owner: np.ndarray | None  # 2 x h x w signed x and y, on any grid that covers the same view
-    phantom: np.ndarray | None = None  # uint8 at the working size: the chance that a pixel's depth is wrong
 
     def direction_at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """2 x N vectors toward the owner; NaN where the model cannot tell."""

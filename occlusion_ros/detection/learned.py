@@ -23,32 +23,34 @@ def check_stride(info: ModelInfo, settings: Settings) -> None:
         raise OcclusionError(f"this model scores a patch every {info.patch_stride} pixels: set stride to that")
 
 
-def _run_network(
-    runtime: Runtime, info: ModelInfo, rgb: np.ndarray, metres: np.ndarray | None, settings: Settings
+def run_network(
+    runtime: Runtime, info: ModelInfo, rgb: np.ndarray | None, metres: np.ndarray | None, settings: Settings
 ) -> list[np.ndarray]:
-    """The outputs that the model has, in the order of `OUTPUT_NAMES`, each as channels x rows x columns, padded."""
+    """The outputs that the model has, each as channels x rows x columns, padded."""
+    if rgb is None:  # Networks that take depth alone were taught that black means no colour.
+        assert metres is not None
+        rgb = np.zeros((*metres.shape, 3), np.uint8)
     padded_depth = _padded(metres) if metres is not None and "depth" in info.architecture.graph_inputs else None
     return [output[0] for output in runtime(info.feed(_padded(rgb), padded_depth, settings.min_step))]
 
 
 def patch_scores(
-    runtime: Runtime, info: ModelInfo, rgb: np.ndarray, metres: np.ndarray | None, settings: Settings
+    runtime: Runtime, info: ModelInfo, rgb: np.ndarray | None, metres: np.ndarray | None, settings: Settings
 ) -> np.ndarray:
     skip = settings.stride // info.patch_stride
-    return _run_network(runtime, info, rgb, metres, settings)[0][0, ::skip, ::skip]
+    return run_network(runtime, info, rgb, metres, settings)[0][0, ::skip, ::skip]
 
 
 def learned_evidence(
-    runtime: Runtime, info: ModelInfo, rgb: np.ndarray, metres: np.ndarray | None, settings: Settings
+    runtime: Runtime, info: ModelInfo, rgb: np.ndarray | None, metres: np.ndarray | None, settings: Settings
 ) -> Evidence:
-    height, width = rgb.shape[:2]
+    height, width = next(image for image in (rgb, metres) if image is not None).shape[:2]
     if info.architecture.patches:
         fused = fuse_patches(patch_scores(runtime, info, rgb, metres, settings), settings.stride, settings.fwhm)
         toward_owner = None if metres is None else toward_nearer(cv2.blur(bridged_log_depth(metres), (9, 9)), 4)
         return Evidence(np.ascontiguousarray(fused[:height, :width]), toward_owner)
-    confidence, direction, *phantom = _run_network(runtime, info, rgb, metres, settings)
+    confidence, direction = run_network(runtime, info, rgb, metres, settings)
     return Evidence(
         np.ascontiguousarray(confidence[0, :height, :width]),
         np.bitwise_xor(direction[:, : (height + 1) // 2, : (width + 1) // 2], 128).view(np.int8),
-        phantom[0][0, :height, :width] if phantom else None,
     )

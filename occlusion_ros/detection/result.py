@@ -1,6 +1,8 @@
 """One frame's edges, and the images and points that follow from them, each made when first asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,7 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from occlusion_ros.detection.depth_profiles import DepthProfiles
 from occlusion_ros.detection.frame import checked_camera_matrix, to_metres
-from occlusion_ros.detection.phantoms import likely_phantoms, trusted_depth
+from occlusion_ros.detection.judge import Verdict
+from occlusion_ros.detection.owner_depth import owner_depths
+from occlusion_ros.detection.phantoms import likely_phantoms
 from occlusion_ros.detection.thinning import Edges
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.settings import Settings
@@ -24,10 +28,16 @@ def theta_of(toward_owner: np.ndarray) -> np.ndarray:
 
 
 class Result:
-    def __init__(self, edges: Edges, depth: np.ndarray | None, settings: Settings) -> None:
-        self._edges, self._depth, self._settings = edges, depth, settings
+    def __init__(
+        self, edges: Edges, depth: np.ndarray | None, settings: Settings, judge: Callable[[], Verdict] | None = None
+    ) -> None:
+        self._edges, self._depth, self._settings, self._judge = edges, depth, settings, judge
         self._masks: dict[int, np.ndarray] = {}
         self.shape: tuple[int, ...] = edges.evidence.confidence.shape
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded network cannot be copied or pickled, so its verdict goes in its place."""
+        return vars(self) | {"_verdict": self._verdict, "_judge": None}
 
     def _drawn(self, values: ArrayLike, background: float, dtype: DTypeLike) -> np.ndarray:
         image = np.full(self.shape, background, dtype)
@@ -91,16 +101,24 @@ class Result:
 
     def filtered_depth(self) -> np.ndarray:
         """The depth in its own type and unit, without flying or spilled pixels."""
-        metres, chance = self._metres, self._phantom_chance
-        return self._without(self._profiles.phantoms() if chance is None else likely_phantoms(chance, metres))
+        if self._verdict is None:
+            return self._without(self._profiles.phantoms())
+        chance = cv2.resize(self._verdict.phantom, self.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        # The judge cannot tell a perfect outline from one that is a pixel off, but the thinned edges can.
+        # Where few of them agree with the depth, those few may do so by accident.
+        agreeing, share = self._profiles.in_agreement()
+        cv2.copyTo(cv2.convertScaleAbs(chance, alpha=1 - share**2), agreeing.view(np.uint8), chance)
+        np.putmask(chance, self._profiles.flying(), 255)
+        return self._without(likely_phantoms(chance, self._metres))
 
     def points(self, k: ArrayLike) -> np.ndarray:
         """The edges at their owners' depth, in metres in the optical frame; `gap` is NaN if nothing is seen behind."""
         matrix, profiles = checked_camera_matrix(k), self._profiles
-        placed = np.flatnonzero(np.isfinite(profiles.owner))
+        owner = profiles.owner if self._verdict is None else owner_depths(self._edges, self._verdict)
+        placed = np.flatnonzero(np.isfinite(owner))
         y, x = (axis[placed] for axis in self._edges.position)
         points = np.empty(len(placed), POINT)
-        points["z"] = profiles.owner[placed]
+        points["z"] = owner[placed]
         down = (y - matrix[1, 2]) / matrix[1, 1]
         points["x"] = points["z"] * (x - matrix[0, 2] - matrix[0, 1] * down) / matrix[0, 0]
         points["y"] = points["z"] * down
@@ -118,17 +136,12 @@ class Result:
         return to_metres(self._required_depth())
 
     @cached_property
-    def _phantom_chance(self) -> np.ndarray | None:
-        if (chance := self._edges.evidence.phantom) is None:
-            return None
-        # The network cannot tell a perfect outline from one that is a pixel off, but its thinned edges can.
-        suspect = ~DepthProfiles(self._edges, self._metres).in_agreement()
-        return cv2.resize(chance, self.shape[::-1], interpolation=cv2.INTER_LINEAR) * suspect
+    def _verdict(self) -> Verdict | None:
+        return self._judge() if self._judge else None
 
     @cached_property
     def _profiles(self) -> DepthProfiles:
-        metres, chance = self._metres, self._phantom_chance
-        return DepthProfiles(self._edges, metres if chance is None else trusted_depth(chance, metres))
+        return DepthProfiles(self._edges, self._metres)
 
     def _without(self, dropped: np.ndarray) -> np.ndarray:
         depth = self._required_depth().copy()

@@ -1,8 +1,8 @@
 """Timing whole detector calls and their stages, with PCL run between them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import cycle
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, takewhile
 from statistics import median
 from time import perf_counter
 from typing import Any
@@ -29,19 +29,29 @@ def _read(result: Result) -> Any:
     return result.edges, result.ownership
 
 
-def time_detector(detector: Detector, pairs: Sequence[Pair], seconds: float, pcl: Pcl | None) -> dict[str, float]:
-    """Median milliseconds, going round `pairs` for about `seconds`."""
-    times = defaultdict(list)
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, list[float]] = defaultdict(list)
 
-    def timed(stage: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    def __call__(self, stage: str, work: Callable[..., Any], *arguments: Any) -> Any:
         start = perf_counter()
         value = work(*arguments)
-        times[stage].append(perf_counter() - start)
+        self.seconds[stage].append(perf_counter() - start)
         return value
 
+    def rounds(self, pairs: Sequence[Pair], seconds: float) -> Iterator[Pair]:
+        deadline = perf_counter() + seconds
+        return takewhile(lambda _: perf_counter() < deadline or len(self.seconds["whole"]) < 3, cycle(pairs))
+
+    def milliseconds(self) -> dict[str, float]:
+        return {stage: 1000 * median(values) for stage, values in self.seconds.items()}
+
+
+def time_detector(detector: Detector, pairs: Sequence[Pair], seconds: float, pcl: Pcl | None) -> dict[str, float]:
+    """Median milliseconds, going round `pairs` for about `seconds`."""
+    timed = _Stopwatch()
     detector(*pairs[0])
-    deadline = perf_counter() + seconds
-    for rgb, depth in cycle(pairs):
+    for rgb, depth in timed.rounds(pairs, seconds):
         timed("whole", lambda *images: _read(detector(*images)), rgb, depth)
         frame = timed("check", Frame.checked, rgb, depth)
         evidence = timed("model", detector.evidence, *timed("shrink", working_images, frame))
@@ -51,7 +61,16 @@ def time_detector(detector: Detector, pairs: Sequence[Pair], seconds: float, pcl
         timed("owners", _read, Result(edges, None, detector.settings))
         if pcl:
             pcl.labels(depth)
-            times["PCL"].append(pcl.seconds)
-        if perf_counter() > deadline and len(times["whole"]) >= 3:
-            break
-    return {stage: 1000 * median(values) for stage, values in times.items()}
+            timed.seconds["PCL"].append(pcl.seconds)
+    return timed.milliseconds()
+
+
+def time_judge(detector: Detector, pairs: Sequence[Pair], seconds: float) -> dict[str, float]:
+    """Likewise, for what the filtered depth and the points add to a call."""
+    assert detector.judge
+    timed = _Stopwatch()
+    detector(*pairs[0]).filtered_depth()
+    for pair in timed.rounds(pairs, seconds):
+        timed("whole", lambda result: (result.filtered_depth(), result.points(np.eye(3))), detector(*pair))
+        timed("model", detector.judge, *working_images(Frame.checked(*pair)), detector.settings)
+    return timed.milliseconds()

@@ -6,15 +6,16 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from occlusion_ros.networks.backbones import DinoV2Small, ResNet50
 from occlusion_ros.networks.blocks import ConvUnit
+from occlusion_ros.networks.depth_judge import DepthJudge
 from occlusion_ros.networks.ofnet import HeadDesign, OFNet
-from occlusion_ros.networks.ofnet_lite import OFNetLite
+from occlusion_ros.networks.ofnet_lite import LiteTrunk, OFNetLite
 from occlusion_ros.networks.patch_cnn import PatchCNN
-from occlusion_ros.runtimes.model_file import FORMAT, ModelInfo
+from occlusion_ros.runtimes.model_file import FORMAT, JUDGE, ModelInfo
 
 
 def build_network(info: ModelInfo) -> nn.Module:
     if info.architecture.lite:
-        return OFNetLite(**info.design)
+        return DepthJudge() if info.name == JUDGE else OFNetLite()
     if info.architecture.patches:
         return PatchCNN("depth" in info.architecture.graph_inputs, **info.design)
     design = HeadDesign(**info.design)
@@ -30,18 +31,18 @@ class Deployed(nn.Module):
         self.eval()
         for unit in [module for module in network.modules() if isinstance(module, ConvUnit)]:
             unit[0], unit[1] = fuse_conv_bn_eval(unit[0], unit[1]), nn.Identity()  # type: ignore[arg-type,type-var]
-        if isinstance(network, OFNetLite) and file_format >= 2:
+        if isinstance(network, LiteTrunk) and file_format >= 2:
             network.rearrange()
         self.eval().requires_grad_(False)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """The maps of `OUTPUT_NAMES`, as far as the network has them."""
-        logit, *others = self.network(*inputs)
-        maps = [torch.sigmoid(logit) * 255]
-        for direction in others[:1]:
+        """The maps that the architecture names as its outputs, as far as the network has them."""
+        outputs = self.network(*inputs)
+        logits = len(outputs) if isinstance(self.network, DepthJudge) else 1
+        maps = [torch.sigmoid(logit) * 255 for logit in outputs[:logits]]
+        for direction in outputs[logits:]:
             direction = nn.functional.avg_pool2d(direction, 2) if self._full_size else direction
             maps.append(torch.tanh(direction) * 127 + 128)
-        maps += [torch.sigmoid(phantom) * 255 for phantom in others[1:]]
         # Runtimes differ in whether a cast rounds or truncates.
         return tuple(torch.round(values).to(torch.uint8) for values in maps)
 

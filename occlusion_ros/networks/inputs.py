@@ -56,3 +56,14 @@ class DepthCues(nn.Module):
         padded = functional.pad(torch.cat([filled, known], 1), (0, 1, 0, 1), mode="replicate")
         slopes = [(beside[:, :1] - filled) * beside[:, 1:] for beside in (padded[..., 1:, :-1], padded[..., :-1, 1:])]
         return contrast, valid, functional.softsign(torch.cat(slopes, 1) * (known * gain))
+
+
+class FineDepthCues(DepthCues):
+    """Also each pixel's step to the next. Beside a large step the contrast saturates, and hides small errors."""
+
+    def forward(self, depth: Tensor, min_step: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        right = torch.cat([depth[..., 1:], depth[..., -1:]], 3)
+        below = torch.cat([depth[:, :, 1:], depth[:, :, -1:]], 2)
+        gain = 2 / min_step.reshape(-1, 1, 1, 1)
+        steps = [functional.softsign((beside - depth) / (beside + depth + 1e-20) * gain) for beside in (right, below)]
+        return *super().forward(depth, min_step), torch.cat(steps, 1)

@@ -20,10 +20,10 @@ class Stem(ConvUnit):
         return super().forward(torch.cat([colour, depth], 1).contiguous(memory_format=torch.channels_last))
 
 
-class OFNetLite(nn.Module):
-    """Names end in the stride at which a layer works. No convolution runs at full size."""
+class LiteTrunk(nn.Module):
+    """From pixels to the occlusion cue. Names end in the stride at which a layer works; none runs at full size."""
 
-    def __init__(self, phantoms: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.prepare = DepthCues()
         self.encode2: nn.Module = Stem(5, 16, 4, stride=2)
@@ -33,6 +33,26 @@ class OFNetLite(nn.Module):
         self.cue8, self.cue4 = ConvUnit(48, 32), ConvUnit(32, 32)
         self.narrow4, self.cue2 = ConvUnit(32, 16, 1), ConvUnit(16, 16)
 
+    def rearrange(self) -> None:
+        """For inference, once the batch norms are folded away."""
+        self.encode2 = SplitStem(self.get_submodule("encode2.0"))  # type: ignore[arg-type]
+
+    def first_features(self, rgb: Tensor, contrast: Tensor, valid: Tensor) -> Tensor:
+        return self.encode2(centred_colour(rgb), torch.cat([contrast, valid], 1))
+
+    def cues(self, features2: Tensor, slopes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """At strides 16, 4 and 2."""
+        features4 = self.encode4(self.down4(features2) + self.slopes4(slopes))
+        features8 = self.encode8(features4)
+        neck = self.neck16(features8)
+        cue = self.cue8(upsample(neck, 2, "nearest") + features8)
+        cue = self.cue4(upsample(cue, 2, "nearest") + features4)
+        return neck, cue, self.cue2(upsample(self.narrow4(cue), 2, "nearest") + features2)
+
+
+class OFNetLite(LiteTrunk):
+    def __init__(self) -> None:
+        super().__init__()
         self.edge2 = nn.Sequential(ConvUnit(16, 16), subpixel_head(16, 1, bias=-3.0))
 
         self.context16 = MultiRateContext(48, 16, 16, rates=(2, 4))
@@ -40,25 +60,13 @@ class OFNetLite(nn.Module):
         self.orient4 = nn.Sequential(StripeReasoning(16, 16, (5, 1)), subpixel_head(32, 2))
         self.orient2 = nn.Conv2d(16, 2, 1)  # tells the two sides of a thin structure apart
 
-        self.phantom2: nn.Module | None = subpixel_head(16, 1, bias=-3.0) if phantoms else None
-
     def rearrange(self) -> None:
-        """For inference, once the batch norms are folded away."""
-        self.encode2 = SplitStem(self.get_submodule("encode2.0"))  # type: ignore[arg-type]
+        super().rearrange()
         self.edge2[1] = FoldedHead(self.get_submodule("edge2.1.0"))  # type: ignore[arg-type]
-        self.phantom2 = self.phantom2 and FoldedHead(self.get_submodule("phantom2.0"))  # type: ignore[arg-type]
 
-    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, ...]:
-        """The edge logit, the direction toward the owner at half size, and the logit that a depth is a phantom."""
+    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, Tensor]:
+        """The edge logit, and the direction toward the owner at half size."""
         contrast, valid, slopes = self.prepare(depth, min_step)
-        features2 = self.encode2(centred_colour(rgb), torch.cat([contrast, valid], 1))
-        features4 = self.encode4(self.down4(features2) + self.slopes4(slopes))
-        features8 = self.encode8(features4)
-        neck = self.neck16(features8)
-        cue = self.cue8(upsample(neck, 2, "nearest") + features8)
-        cue = self.cue4(upsample(cue, 2, "nearest") + features4)
-        fine_cue = self.cue2(upsample(self.narrow4(cue), 2, "nearest") + features2)
+        neck, cue, fine_cue = self.cues(self.first_features(rgb, contrast, valid), slopes)
         direction = self.orient4(self.fusion4(self.context16(neck), cue)) + self.orient2(fine_cue)
-        outline = self.edge2[0](fine_cue)
-        outputs = self.edge2[1](outline), direction
-        return outputs if self.phantom2 is None else (*outputs, self.phantom2(outline))
+        return self.edge2(fine_cue), direction

@@ -4,9 +4,7 @@ import logging
 import re
 import sys
 import time
-from concurrent.futures import Future
 from dataclasses import fields, replace
-from threading import Thread
 from typing import Any
 
 import cv2
@@ -18,6 +16,7 @@ from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
+from occlusion_ros.background import in_background
 from occlusion_ros.detection.detector import Detector
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.outputs import OUTPUTS
@@ -35,20 +34,6 @@ _OUTPUT_QUEUE = 4
 log = logging.getLogger(__package__)  # __name__ may be __main__
 
 
-def _load_in_background(settings: Settings) -> "Future[Detector]":
-    """A first TensorRT build takes minutes, in which the node must still report and be able to stop."""
-    loading: Future[Detector] = Future()
-
-    def load() -> None:
-        try:
-            loading.set_result(Detector(**vars(settings)))
-        except Exception as error:  # noqa: BLE001  (raised again where the result is asked for)
-            loading.set_exception(error)
-
-    Thread(target=load, daemon=True).start()
-    return loading
-
-
 class DetectorNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("occlusion_detector")
@@ -56,7 +41,7 @@ class DetectorNode(LifecycleNode):
         self._settings, self._options = declare_settings(self, Settings), declare_settings(self, NodeSettings)
         self._settings = replace(self._settings, model=model_for(self._settings.model, self._options.inputs))
         self.add_on_set_parameters_callback(self._on_parameters)
-        self._loading, self._loading_since = _load_in_background(self._settings), time.monotonic()
+        self._loading, self._loading_since = in_background(lambda: Detector(**vars(self._settings))), time.monotonic()
         self._detector: Detector | None = None
         self._running: tuple[CameraLink, Assembler, Worker] | None = None
         self._health, self._inputs, self._starting = Health(), self._options.inputs, self._options.autostart

@@ -73,13 +73,17 @@ class Worker:
         start, shot = time.monotonic(), self._assembler.decode(messages)
         header = build_message.header(shot.stamp, shot.frame_id)
         lacking = {name: needed for name in wanted if name in OUTPUTS and (needed := OUTPUTS[name].lacking(shot))}
+        detector = self.detector
+        judged = [name for name in wanted if name in OUTPUTS and OUTPUTS[name].needs_judge and name not in lacking]
+        if judged and detector.judge and not detector.judge.loading.done():  # The other outputs go on meanwhile.
+            lacking |= dict.fromkeys(judged, "the judge, which is still loading")
         if "camera_info" in wanted and shot.calibration:
             self._publishers["camera_info"].publish(build_message.camera_info(shot.calibration, header))
         elif "camera_info" in wanted:
             lacking["camera_info"] = "the camera's camera_info"
         self._health.lacking = lacking
         if names := [name for name in wanted if name in OUTPUTS and name not in lacking]:
-            result = self.detector(shot.rgb, shot.depth)
+            result = detector(shot.rgb, shot.depth)
             for name in names:
                 self._publishers[name].publish(build_message(OUTPUTS[name].make(result, shot), header))
         with self._changed:

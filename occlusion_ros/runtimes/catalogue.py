@@ -27,6 +27,8 @@ def assembled_path(name: str) -> Path:
 
 
 def find_model(model: str) -> Path:
+    if model == "geometric":
+        raise OcclusionError("geometric has no network, and so no file")
     if model in ASSEMBLED:
         if not (path := assembled_path(model)).exists():
             raise OcclusionError(f"{model} is not assembled on this machine yet: run `occlusion export {model}` once")

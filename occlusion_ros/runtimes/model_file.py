@@ -12,15 +12,17 @@ from occlusion_ros.errors import OcclusionError
 if TYPE_CHECKING:
     import onnx
 
-FORMAT = 2  # Format 1 has no `phantom` output, and ofnet_lite's layers as they are trained.
+FORMAT = 2  # Format 1 has ofnet_lite's layers as they are trained, and not rearranged.
 METADATA_KEY = "occlusion_ros"
 SIZE_MULTIPLE, SMALLEST_SIDE, LARGEST_SIDE = 16, 64, 1024  # of a graph's input
 PRECISE_SCOPE = "/prepare/"  # Nodes under this name take differences of depth, and must stay FP32.
-OUTPUT_NAMES = (
+EDGE_OUTPUTS = (
     "confidence",  # N x 1 x H x W, in 0..255. Patch models have only this, for each patch.
     "toward_owner",  # N x 2 x H/2 x W/2, with 0 at 128
-    "phantom",  # N x 1 x H x W, in 0..255: the chance that a depth beside an edge is wrong. Lite models only.
 )
+JUDGE = "depth_judge"
+JUDGE_OUTPUTS = ("phantom", "correction", "sure")  # each N x 1 x H x W, in 0..255: see `Verdict`
+LARGEST_CORRECTION = 3.0  # of log depth, in units of min_step
 
 Feed = dict[str, np.ndarray]
 
@@ -31,11 +33,13 @@ class Architecture:
     graph_inputs: tuple[str, ...]
     patches: bool = False
     lite: bool = False
+    outputs: tuple[str, ...] = EDGE_OUTPUTS
 
 
 ARCHITECTURES = {
     "ofnet_lite": Architecture(("rgbd", "depth"), ("rgb", "depth", "min_step"), lite=True),
     "ofnet_lite_depth": Architecture(("depth",), ("rgb", "depth", "min_step"), lite=True),  # Its colour is black.
+    JUDGE: Architecture(("rgbd", "depth"), ("rgb", "depth", "min_step"), lite=True, outputs=JUDGE_OUTPUTS),
     "ofnet": Architecture(("rgb",), ("rgb",)),
     "ofnet_dino": Architecture(("rgb",), ("rgb",)),
     "patch_cnn": Architecture(("rgbd",), ("rgb", "depth"), patches=True),

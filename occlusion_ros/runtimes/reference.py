@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from occlusion_ros.errors import OcclusionError
-from occlusion_ros.runtimes.model_file import OUTPUT_NAMES, Feed, ModelFile, ModelInfo, Runtime
+from occlusion_ros.runtimes.model_file import Feed, ModelFile, ModelInfo, Runtime
 
 MOST_DRIFT = 0.15
 
@@ -38,7 +38,8 @@ def drift(runtime: Runtime, info: ModelInfo) -> float:
     ends = np.cumsum([output.size for output in outputs])
     stored = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(info.reference), ends[-1]), np.uint8)
     weight, errors = stored[: ends[0]].reshape(outputs[0].shape)[..., ::2, ::2], []
-    for name, output, expected in zip(OUTPUT_NAMES, outputs, np.split(stored.astype(int), ends[:-1]), strict=False):
+    answers = np.split(stored.astype(int), ends[:-1])
+    for name, output, expected in zip(info.architecture.outputs, outputs, answers, strict=False):
         error = np.abs(output - expected.reshape(output.shape))
         if name == "toward_owner":
             errors.append((error * weight).sum() / (128 * 2 * (weight.sum() + 1)))

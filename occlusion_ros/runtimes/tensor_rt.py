@@ -10,7 +10,7 @@ import tensorrt
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.cuda_stream import Buffer, Gpu, Graph
 from occlusion_ros.runtimes.engines import build_engine, cached_engine, engine_path, logger_of
-from occlusion_ros.runtimes.model_file import OUTPUT_NAMES, Feed, ModelFile
+from occlusion_ros.runtimes.model_file import Feed, ModelFile
 from occlusion_ros.runtimes.reference import check_drift
 
 
@@ -19,6 +19,7 @@ class TensorRTRuntime:
 
     def __init__(self, file: ModelFile, _threads: int, precise: bool) -> None:
         self.precision = "fp32" if precise else "fp16"
+        self._output_names = file.info.architecture.outputs
         self._gpu, self._runtime = Gpu(), tensorrt.Runtime(logger_of(tensorrt))
         self._resources = ExitStack()
         finalize(self, self._resources.close)
@@ -45,7 +46,7 @@ class TensorRTRuntime:
         present = {self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)}
         self._outputs = {
             name: Buffer(tuple(context.get_tensor_shape(name)), np.uint8, self._resources)
-            for name in OUTPUT_NAMES
+            for name in self._output_names
             if name in present
         }
         for name, buffer in (self._inputs | self._outputs).items():

@@ -57,7 +57,8 @@ class TorchRuntime:
             outputs = self._forward()
         self._outputs = [output.cpu().contiguous().pin_memory() for output in outputs]
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph, stream=self._stream):
+        # The other network may be running meanwhile, on another thread.
+        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
             for pinned, output in zip(self._outputs, self._forward(), strict=True):
                 pinned.copy_(output, non_blocking=True)
         self._shape = feed["rgb"].shape

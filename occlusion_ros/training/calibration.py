@@ -36,7 +36,7 @@ def calibrate_lite(network: nn.Module, with_colour: bool, seed: int, scenes: int
     logits, verdicts = [], []
     for scene in generated_scenes(seed, scenes, textures):
         depth = torch.tensor(to_metres(scene.depth))[None, None]
-        logit, direction, *_ = (
+        logit, direction = (
             out[0].numpy() for out in network(torch.tensor(scene.rgb * with_colour)[None], depth, torch.tensor([0.03]))
         )
         edges = thin(Evidence(np.rint(255 * expit(logit[0])).astype(np.uint8), direction), 0.25)

@@ -18,7 +18,7 @@ from occlusion_ros.files import atomic
 from occlusion_ros.settings import Settings, SourceOptions
 from occlusion_ros.sources.recordings import open_recording
 from occlusion_ros.training.generator import sensors
-from occlusion_ros.training.generator.examples import EXAMPLE, SHAPE, STEP_UNIT
+from occlusion_ros.training.generator.examples import SHAPE, STEP_UNIT, blank_example
 
 RgbdFrame = Callable[[], tuple[np.ndarray, np.ndarray]]  # loads colour and metres
 
@@ -86,7 +86,7 @@ def as_examples(frames: Sequence[RgbdFrame], folder: Path) -> list[Path]:
             for side, tile in zip(metres.shape, SHAPE, strict=True)
         )
         for top, left in product(*starts):
-            example = np.zeros((), EXAMPLE)
+            example = blank_example()
             for name, image in fields.items():
                 example[name] = image[top : top + SHAPE[0], left : left + SHAPE[1]]
             paths.append(folder / f"{len(paths):06d}.npy")

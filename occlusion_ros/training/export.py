@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from occlusion_ros.files import atomic
 from occlusion_ros.networks.deployed import Deployed
-from occlusion_ros.runtimes.model_file import OUTPUT_NAMES, Feed, ModelInfo
+from occlusion_ros.runtimes.model_file import Feed, ModelInfo
 from occlusion_ros.runtimes.reference import encode_reference, probe_feed
 
 _OPSET = 17  # the newest that TensorRT 8.6 reads
@@ -43,7 +43,7 @@ def export_onnx(network: nn.Module, info: ModelInfo, path: Path) -> None:
     module, feed = Deployed(deepcopy(network)), probe_feed(info)
     inputs = tuple(map(torch.tensor, feed.values()))
     outputs = [output.contiguous().numpy() for output in module(*inputs)]
-    names = list(OUTPUT_NAMES[: len(outputs)])
+    names = list(info.architecture.outputs[: len(outputs)])
     axes = {"rgb": {1: "height", 2: "width"}, "depth": {2: "height", 3: "width"}}
     axes |= {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
     graph = io.BytesIO()

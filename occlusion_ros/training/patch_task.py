@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from occlusion_ros.detection.patches import PATCH, patch_labels
 from occlusion_ros.networks.inputs import centred_colour
 from occlusion_ros.networks.patch_cnn import PatchCNN
+from occlusion_ros.training.crops import recolour
 from occlusion_ros.training.datasets import RgbdFrame
-from occlusion_ros.training.lite_task import recolour
 from occlusion_ros.training.loop import Batch
 from occlusion_ros.training.losses import ridge_loss
 

@@ -15,15 +15,16 @@ from torch import nn
 from occlusion_ros.detection.patches import PATCH
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.networks.deployed import build_network
+from occlusion_ros.networks.depth_judge import DepthJudge
 from occlusion_ros.networks.ofnet import SHIPPED_DESIGN, HeadDesign, OFNet
 from occlusion_ros.networks.patch_cnn import PatchCNN
-from occlusion_ros.runtimes.model_file import ARCHITECTURES, Feed, ModelInfo
+from occlusion_ros.runtimes.model_file import ARCHITECTURES, JUDGE, Feed, ModelInfo
 from occlusion_ros.settings import SourceOptions
 from occlusion_ros.sources.labelled import is_labelled, labelled_images
-from occlusion_ros.training import datasets, lite_task, ofnet_task, patch_task
+from occlusion_ros.training import datasets, judge_task, lite_task, ofnet_task, patch_task
 from occlusion_ros.training.calibration import calibrate_lite
 from occlusion_ros.training.export import activation_ranges, export_onnx
-from occlusion_ros.training.generator.examples import generate
+from occlusion_ros.training.generator.examples import SHAPE, generate
 from occlusion_ros.training.loop import (
     Loss,
     Sampler,
@@ -33,7 +34,6 @@ from occlusion_ros.training.loop import (
     fit,
     process_group,
     rank,
-    read_checkpoint,
 )
 from occlusion_ros.training.weights import load_backbone, load_weights, save_weights
 
@@ -41,6 +41,7 @@ from occlusion_ros.training.weights import load_backbone, load_weights, save_wei
 SCHEDULES = {
     ("ofnet_lite", "shipped"): Schedule(44_000, 8, 0.004, 0.03),
     ("ofnet_lite_depth", "shipped"): Schedule(28_000, 8, 0.003, 0.03),
+    (JUDGE, "shipped"): Schedule(30_000, 16, 0.003, 0.03, seed=20),
     ("ofnet", "shipped"): Schedule(4000, 4, 0.003, 0.1),
     ("ofnet_dino", "shipped"): Schedule(2500, 4, 0.003, 0.1),
     ("patch_cnn", "shipped"): Schedule(2000, 8, 0.004, 0.03),
@@ -48,7 +49,7 @@ SCHEDULES = {
     ("ofnet", "paper"): Schedule(30_000, 5, 1e-5, 2e-4, "sgd"),
     **{(name, "paper"): Schedule(57_500, 100, 1e-3, 1e-3, "sgd") for name in ("patch_cnn", "patch_cnn_rgb")},
 }
-_SCENES = {"ofnet_lite": 6400, "ofnet_lite_depth": 10_000, "patch_cnn": 300, "patch_cnn_rgb": 300}
+_SCENES = {"ofnet_lite": 6400, "ofnet_lite_depth": 10_000, JUDGE: 3000, "patch_cnn": 300, "patch_cnn_rgb": 300}
 _BLIND_SHARES = {"ofnet_lite": 0.24, "ofnet_lite_depth": 1.0}  # of the crops; ofnet_lite must work in the dark too
 _THRESHOLDS = {
     "ofnet_lite": 0.25,
@@ -86,9 +87,10 @@ class _Task:
     feed: Callable[[np.random.Generator], Feed] | None = None  # typical input, for int8 ranges
 
 
-def _scenes(request: Request, seed: int) -> list[Path]:
+def _scenes(request: Request, seed: int, shape: tuple[int, int] = SHAPE) -> list[Path]:
     count = _SCENES[request.model] if request.scenes is None else request.scenes
-    return generate(request.scene_folder or request.out / "scenes", count, seed, request.textures, os.cpu_count() or 1)
+    folder = request.scene_folder or request.out / "scenes"
+    return generate(folder, count, seed, request.textures, os.cpu_count() or 1, shape)
 
 
 def _recorded(request: Request) -> list[datasets.RgbdFrame]:
@@ -101,15 +103,23 @@ def _recorded(request: Request) -> list[datasets.RgbdFrame]:
     return frames
 
 
+def _crop_feed(sample: Sampler, info: ModelInfo, rng: np.random.Generator) -> Feed:
+    crop = sample(rng, 0)
+    return info.feed(crop["rgb"], crop["depth"][0])
+
+
 def _lite(request: Request, network: nn.Module, info: ModelInfo, seed: int) -> _Task:
     paths = _scenes(request, seed) + datasets.as_examples(_recorded(request), request.out / "tiles")
     sample = partial(lite_task.sample_crop, paths, _BLIND_SHARES[request.model])
+    return _Task(network, sample, lite_task.lite_loss, len(paths), partial(_crop_feed, sample, info))
 
-    def feed(rng: np.random.Generator) -> Feed:
-        crop = sample(rng, 0)
-        return info.feed(crop["rgb"], crop["depth"][0])
 
-    return _Task(network, sample, lite_task.lite_loss, len(paths), feed)
+def _judge(request: Request, network: nn.Module, info: ModelInfo, seed: int) -> _Task:
+    if request.data:
+        raise OcclusionError(f"{JUDGE} learns from true depth, which only generated scenes have: leave out --data")
+    paths = _scenes(request, seed, judge_task.SCENE_SHAPE)
+    sample = partial(judge_task.sample_crop, paths)
+    return _Task(network, sample, judge_task.judge_loss, len(paths), partial(_crop_feed, sample, info))
 
 
 def _patches(request: Request, network: PatchCNN, info: ModelInfo, seed: int) -> _Task:
@@ -142,8 +152,10 @@ def _ofnet(request: Request, network: OFNet, info: ModelInfo, seed: int) -> _Tas
 def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
     if request.init:
         network, info = load_weights(request.init, request.backbone)
-        if info.architecture.lite and ARCHITECTURES[request.model].lite:  # Both are one network.
-            info = replace(info, name=request.model)
+        if info.architecture.lite and ARCHITECTURES[request.model].lite:  # They share at least their trunk.
+            info, weights = replace(info, name=request.model), network.state_dict()
+            network = build_network(info)
+            network.load_state_dict(weights, strict=False)
         if info.name != request.model or request.design:
             raise OcclusionError(f"{request.init} is {info.name} with a design of its own, which --init keeps")
         return network, info
@@ -155,16 +167,8 @@ def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
     for name, value in request.design.items():
         if name not in design or isinstance(value, (list, bool)) != isinstance(design[name], (tuple, bool)):
             raise OcclusionError(f"{name}={value} is not among {request.model}'s design settings, which are {design}")
-    info = ModelInfo(request.model, _THRESHOLDS[request.model], design | request.design)
+    info = ModelInfo(request.model, _THRESHOLDS.get(request.model, ModelInfo.threshold), design | request.design)
     return build_network(info), info
-
-
-def _lite_to_train(network: nn.Module, info: ModelInfo, begun: dict[str, Any] | None) -> tuple[nn.Module, ModelInfo]:
-    """With a phantom head, which weights from --init may lack; but a run that began without one ends without it."""
-    info = replace(info, design={"phantoms": True} if not begun or "phantom2.0.bias" in begun["network"] else {})
-    fitted = build_network(info)
-    fitted.load_state_dict(network.state_dict(), strict=False)
-    return fitted, info
 
 
 def train(request: Request) -> Path:
@@ -175,12 +179,9 @@ def train(request: Request) -> Path:
     torch.manual_seed(schedule.seed)
     exported, checkpoint = request.out / f"{request.model}.onnx", request.out / "checkpoint.pt"
     with process_group(), denormals_flushed():
-        begun = read_checkpoint(checkpoint)
         with first_process_first():
             network, info = _new_network(request)
-            if info.architecture.lite:
-                network, info = _lite_to_train(network, info, begun)
-            prepare: Any = {OFNet: _ofnet, PatchCNN: _patches}.get(type(network), _lite)
+            prepare: Any = {OFNet: _ofnet, PatchCNN: _patches, DepthJudge: _judge}.get(type(network), _lite)
             task = prepare(request, network, info, schedule.seed)
         if not task.examples:
             raise OcclusionError(f"there is nothing to train {request.model} on: give --data")
@@ -189,7 +190,7 @@ def train(request: Request) -> Path:
     if rank() == 0:
         network.cpu().eval()
         rng = np.random.default_rng(schedule.seed)
-        if info.architecture.lite:
+        if info.architecture.lite and info.name != JUDGE:
             with_colour = "rgbd" in info.architecture.takes
             calibrate_lite(network, with_colour, schedule.seed + 1, min(task.examples, 100), request.textures)
         if task.feed:

@@ -17,26 +17,28 @@ from occlusion_ros.training.generator.truth import true_steps
 
 SHAPE = (224, 256)
 STEP_UNIT = 0.001  # Steps are stored as uint8 multiples of this.
-EXAMPLE = np.dtype(
-    [
-        ("rgb", np.uint8, (2, *SHAPE, 3)),
-        ("depth", np.uint16, (6, *SHAPE)),
-        ("true_depth", np.uint16, SHAPE),  # 0 where unknown
-        ("step", np.uint8, SHAPE),
-        ("doubt", np.uint8, SHAPE),
-        ("toward_owner", np.int8, (*SHAPE, 2)),
-    ]
-)
 FIRST_STEREO_TAKE, FIRST_PASSIVE_TAKE = 3, 4
 _SCENES_PER_ATLAS = 200
 _FORMAT = 2  # is in each file's name, so examples of another format are rendered anew
 
 
-def make_example(seed: int, index: int, textures: Path | None = None) -> np.ndarray:
+def blank_example(shape: tuple[int, int] = SHAPE) -> np.ndarray:
+    fields = [
+        ("rgb", np.uint8, (2, *shape, 3)),
+        ("depth", np.uint16, (6, *shape)),
+        ("true_depth", np.uint16, shape),  # 0 where unknown
+        ("step", np.uint8, shape),
+        ("doubt", np.uint8, shape),
+        ("toward_owner", np.int8, (*shape, 2)),
+    ]
+    return np.zeros((), fields)
+
+
+def make_example(seed: int, index: int, textures: Path | None = None, shape: tuple[int, int] = SHAPE) -> np.ndarray:
     rng = np.random.default_rng([seed, index])
     atlas = texture_atlas(seed + index // _SCENES_PER_ATLAS, textures)
     while True:
-        layout = (still_life if rng.random() < 0.2 else random_layout)(rng, SHAPE)
+        layout = (still_life if rng.random() < 0.2 else random_layout)(rng, shape)
         renderer = Renderer(layout, atlas, rng)
         view = renderer(layout.camera)
         steps = true_steps(view.depth)
@@ -54,7 +56,7 @@ def make_example(seed: int, index: int, textures: Path | None = None) -> np.ndar
         sensors.passive_stereo(rng, pair),
         sensors.passive_stereo(rng, pair),
     ]
-    example = np.zeros((), EXAMPLE)
+    example = blank_example(shape)
     example["rgb"] = [sensors.photograph(rng, view.rgb) for _ in range(2)]
     example["depth"] = [sensors.millimetres(sensors.lose_depth(rng, take, view)) for take in takes]
     example["true_depth"] = sensors.millimetres(view.depth)
@@ -63,18 +65,20 @@ def make_example(seed: int, index: int, textures: Path | None = None) -> np.ndar
     return example
 
 
-def _store(seed: int, textures: Path | None, job: tuple[int, Path]) -> None:
+def _store(seed: int, textures: Path | None, shape: tuple[int, int], job: tuple[int, Path]) -> None:
     cv2.setNumThreads(1)
     with atomic(job[1]) as scratch:
-        np.save(scratch, make_example(seed, job[0], textures))
+        np.save(scratch, make_example(seed, job[0], textures, shape))
 
 
-def generate(folder: Path, count: int, seed: int, textures: Path | None, workers: int) -> list[Path]:
+def generate(
+    folder: Path, count: int, seed: int, textures: Path | None, workers: int, shape: tuple[int, int] = SHAPE
+) -> list[Path]:
     """Render the examples that `folder` does not hold yet, and return all their paths."""
-    paths = [folder / f"{seed}-{index:06d}.v{_FORMAT}.npy" for index in range(count)]
+    paths = [folder / f"{seed}-{index:06d}-{shape[1]}x{shape[0]}.v{_FORMAT}.npy" for index in range(count)]
     jobs = [(index, path) for index, path in enumerate(paths) if not path.exists()]
     if jobs:
         with get_context("spawn").Pool(workers) as pool:
-            stored = pool.imap_unordered(partial(_store, seed, textures), jobs, chunksize=4)
+            stored = pool.imap_unordered(partial(_store, seed, textures, shape), jobs, chunksize=4)
             list(tqdm(stored, "Rendering", len(jobs), unit="scene"))
     return paths

@@ -1,0 +1,50 @@
+"""The network that says which depths beside an edge are wrong, and which can place a point."""
+
+from torch import Tensor, nn
+
+from occlusion_ros.networks.blocks import ConvUnit, subpixel_head
+from occlusion_ros.networks.inputs import FineDepthCues
+from occlusion_ros.networks.ofnet_lite import LiteTrunk
+from occlusion_ros.networks.rearranged import FoldedHead
+
+
+def _faint(unit: ConvUnit) -> ConvUnit:
+    """So that ofnet_lite's weights are a good start."""
+    nn.init.constant_(unit.get_parameter("1.weight"), 0.05)
+    return unit
+
+
+class Refinement(nn.Module):
+    """A residual block. It adds nothing negative, so the sum stays unsigned in int8."""
+
+    def __init__(self, channels: int, width: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(ConvUnit(channels, width, dilation=dilation), _faint(ConvUnit(width, channels)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)
+
+
+class DepthJudge(LiteTrunk):
+    """ofnet_lite's trunk, made deeper at its coarse strides, where layers are cheap. Shared layers keep their names."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.prepare, self.steps2 = FineDepthCues(), _faint(ConvUnit(2, 16, 4, stride=2))
+        self.encode8.append(Refinement(48, 64))
+        self.neck16.extend([Refinement(48, 96, dilation=2), Refinement(48, 96)])
+        self.cue8.append(Refinement(32, 64))
+        self.cue4.append(Refinement(32, 48))
+        self.phantom2, self.owner2 = ConvUnit(16, 16), ConvUnit(16, 16)
+        self.heads = nn.ModuleList(subpixel_head(16, 1, bias=bias) for bias in (-3.0, 0.0, 0.0))
+
+    def rearrange(self) -> None:
+        super().rearrange()
+        self.heads = nn.ModuleList(FoldedHead(head.get_submodule("0")) for head in self.heads)  # type: ignore[arg-type]
+
+    def forward(self, rgb: Tensor, depth: Tensor, min_step: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of the maps of `Verdict`."""
+        contrast, valid, slopes, steps = self.prepare(depth, min_step)
+        cue = self.cues(self.first_features(rgb, contrast, valid) + self.steps2(steps), slopes)[-1]
+        owner = self.owner2(cue)
+        return self.heads[0](self.phantom2(cue)), self.heads[1](owner), self.heads[2](owner)
