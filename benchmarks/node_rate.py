@@ -34,7 +34,7 @@ def camera_frames(source, size):
 
 def detector_alone(options, settings, outputs):
     """Median ms for the same outputs of the same frames in Python, at the camera's rate."""
-    named = {name: settings.get(name) for name in ("model", "backend", "precision") if name in settings}
+    named = {name: settings.get(name) for name in ("model", "judge", "backend", "precision") if name in settings}
     detector, times = Detector(**named, threads=int(settings.get("threads", 0))), []
     for rgb, depth in 2 * camera_frames(options.source, options.size):
         shot = Shot("", 0, rgb, depth, Calibration.pinhole(rgb.shape, *INTRINSICS))

@@ -57,6 +57,15 @@ def test_whatever_the_network_believes_something_as_near_remains_beside_each_dro
     assert (cv2.erode(kept, np.ones((33, 33))) <= 1.031 * metres).all()
 
 
+@pytest.mark.parametrize("shape", [(720, 1280), (1081, 1921), (1536, 2048)])
+@pytest.mark.parametrize("column", [600, 601, 602])
+def test_a_wire_one_pixel_wide_stays_in_a_large_frame_though_it_is_suspected(shape, column):
+    metres, chance = np.full(shape, 4, np.float32), np.zeros(shape, np.uint8)
+    metres[:, column], chance[:, column - 3 : column + 4] = 2, 255
+    dropped = likely_phantoms(chance, metres)
+    assert not dropped[:, column].any() and dropped[:, column + 1].all()
+
+
 @given(st.integers(0, 2**32), st.integers(2, 256))
 def test_a_doubtful_frame_loses_no_more_than_the_budget(seed, most):
     chance = np.random.default_rng(seed).integers(most, size=(90, 120), dtype=np.uint8)
