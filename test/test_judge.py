@@ -38,6 +38,14 @@ def test_a_result_is_judged_on_its_own_frame_whenever_and_wherever_it_is_asked(l
         assert all(map(np.array_equal, pool.map(lambda result: result.filtered_depth(), results), expected))
 
 
+@pytest.mark.parametrize("min_step", [0.01, 0.1])
+def test_what_counts_as_wrong_depth_does_not_follow_min_step(lite, min_step):
+    rgb, truth = box_scene(near=1000, far=1120)
+    swollen = cv2.erode(truth, np.ones((5, 5)))
+    filtered = lite.with_settings(min_step=min_step)(rgb, swollen).filtered_depth()
+    assert (filtered[swollen != truth] == 0).mean() > 0.8
+
+
 def test_any_model_takes_the_judge_by_name_or_path_or_does_without():
     rgb, truth = box_scene()
     blurred = cv2.GaussianBlur(truth, (0, 0), 1)

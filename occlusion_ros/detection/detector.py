@@ -68,7 +68,7 @@ class Detector:
         if self.judge is None or metres is None:
             return Result(edges, frame.depth, self.settings)
         colour = rgb.copy() if rgb is not None and colour is rgb else colour  # The caller may reuse its array.
-        return Result(edges, frame.depth, self.settings, partial(self.judge, colour, metres, self.settings))
+        return Result(edges, frame.depth, self.settings, partial(self.judge, colour, metres))
 
     def evidence(self, rgb: np.ndarray | None, metres: np.ndarray | None) -> Evidence:
         """The model's dense output at the images' own size."""

@@ -15,6 +15,8 @@ from occlusion_ros.runtimes.catalogue import find_model
 from occlusion_ros.runtimes.model_file import JUDGE, LARGEST_CORRECTION, ModelFile, Runtime
 from occlusion_ros.settings import Settings
 
+_STEP = 0.03  # The judge's unit. What counts as wrong depth must not change with the edges' min_step.
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -23,19 +25,19 @@ class Verdict:
     metres: np.ndarray
     phantom: np.ndarray  # the chance that this depth is wrong
     correction: np.ndarray  # uint8: from this depth to that of the nearest edge's owner
-    sure: np.ndarray  # the chance that the corrected depth is within min_step of the owner's
-    min_step: float
+    sure: np.ndarray  # the chance that the corrected depth is within a step of the owner's
 
     def corrected(self, pixels: np.ndarray) -> np.ndarray:
         steps = (self.correction.take(pixels) / np.float32(127.5) - 1) * LARGEST_CORRECTION
-        return self.metres.take(pixels) * np.exp(steps * self.min_step)
+        return self.metres.take(pixels) * np.exp(steps * _STEP)
 
 
 class Judge:
     """Results ask for their verdicts later, from any thread."""
 
     def __init__(self, name: str, settings: Settings) -> None:
-        self._file, self._settings, self._lock = ModelFile.read(find_model(name)), replace(settings, model=name), Lock()
+        self._file, self._lock = ModelFile.read(find_model(name)), Lock()
+        self._settings = replace(settings, model=name, min_step=_STEP)
         self.info = self._file.info
         if self.info.name != JUDGE:
             raise OcclusionError(f"{name} finds edges, and cannot judge depth: give a {JUDGE} model, auto or none")
@@ -45,9 +47,9 @@ class Judge:
         """Asking for this starts it."""
         return in_background(lambda: open_runtime(self._file, self._settings))
 
-    def __call__(self, rgb: np.ndarray | None, metres: np.ndarray, settings: Settings) -> Verdict:
+    def __call__(self, rgb: np.ndarray | None, metres: np.ndarray) -> Verdict:
         with self._lock:
-            maps = run_network(self.loading.result(), self.info, rgb, metres, settings)
+            maps = run_network(self.loading.result(), self.info, rgb, metres, self._settings)
         height, width = metres.shape
         phantom, correction, sure = (np.ascontiguousarray(image[0, :height, :width]) for image in maps)
-        return Verdict(metres, phantom, correction, sure, settings.min_step)
+        return Verdict(metres, phantom, correction, sure)

@@ -18,9 +18,8 @@ def owner_depths(edges: Edges, verdict: Verdict) -> np.ndarray:
         for position, normal, full, working in sides
     )
     pixels = y * verdict.metres.shape[1] + x
-    sure = (verdict.sure.take(pixels) / np.float32(255) - _DOUBT_PER_PIXEL * _INWARD) * (
-        verdict.metres.take(pixels) > 0
-    )
+    sure = verdict.sure.take(pixels) / np.float32(255) - _DOUBT_PER_PIXEL * _INWARD
+    sure *= verdict.metres.take(pixels) > 0
     best = np.take_along_axis(pixels, sure.argmax(0)[None], 0)[0]
     placed = (sure.max(0) >= _SURE_ENOUGH) & np.isfinite(edges.normal[0])
     # Depth that is level all the way in has not rounded off, and a correction could only add noise.

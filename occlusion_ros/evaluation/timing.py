@@ -72,5 +72,5 @@ def time_judge(detector: Detector, pairs: Sequence[Pair], seconds: float) -> dic
     detector(*pairs[0]).filtered_depth()
     for pair in timed.rounds(pairs, seconds):
         timed("whole", lambda result: (result.filtered_depth(), result.points(np.eye(3))), detector(*pair))
-        timed("model", detector.judge, *working_images(Frame.checked(*pair)), detector.settings)
+        timed("model", detector.judge, *working_images(Frame.checked(*pair)))
     return timed.milliseconds()
