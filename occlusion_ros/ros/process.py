@@ -88,9 +88,9 @@ def run_node(make_node: Callable[[], Node]) -> int:
     reuse_freed_memory()
     use_large_segment(hears_cameras=True)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = None
+    node, executor = None, SingleThreadedExecutor()
     try:
-        node, executor = make_node(), SingleThreadedExecutor()
+        node = make_node()
         executor.add_node(node)
         while not signals:
             executor.spin_once(0.2)
@@ -102,5 +102,6 @@ def run_node(make_node: Callable[[], Node]) -> int:
             signal.signal(number, signal.SIG_IGN)
         if node:
             node.destroy_node()
+        executor.shutdown()  # Left to the garbage collector, it may print a traceback on Humble.
         rclpy.try_shutdown()
     return 0
