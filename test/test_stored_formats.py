@@ -30,8 +30,11 @@ def test_a_format_1_model_runs_on_each_backend(backend):
 def test_a_format_1_model_filters_depth():
     rgb, depth = box_scene(near=1000, far=2000)
     depth[60, 39] = 1500
-    filtered = Detector(STORED / "ofnet_lite.onnx")(rgb, depth).filtered_depth()
-    assert filtered[60, 39] == 0 and np.mean(filtered != depth) < 0.01
+    ruled, judged = (
+        Detector(STORED / "ofnet_lite.onnx", judge=judge)(rgb, depth).filtered_depth() for judge in ("none", "auto")
+    )
+    assert ruled[60, 39] == 0 and np.count_nonzero(ruled != depth) < 30
+    assert judged[60, 39] == 0 and np.mean(judged != depth) < 0.01
 
 
 def test_format_1_weights_export_to_the_same_model(tmp_path, occlusion):
