@@ -1,5 +1,7 @@
 """The depth across each edge: where the owner's surface starts, where the hidden one does, and what lies between."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -12,7 +14,11 @@ _STRAY = 0.025  # the relative distance from its surface at which a pixel is a p
 NOWHERE = np.float32(1e9)  # farther than any depth
 
 
-def _first(mask: np.ndarray) -> np.ndarray:
+def missing_as_far(metres: np.ndarray) -> np.ndarray:
+    return np.maximum(metres, (metres == 0) * NOWHERE)  # np.where is several times slower on scattered holes.
+
+
+def first_true(mask: np.ndarray) -> np.ndarray:
     """The first true row of each column, or the number of rows."""
     countdown = np.arange(len(mask), 0, -1, dtype=np.uint8)[:, None]
     return len(mask) - (mask * countdown).max(0, initial=0).astype(np.intp)
@@ -40,20 +46,22 @@ class DepthProfiles:
         steps = np.sign(normal[axis, edge]).astype(np.intp) * np.where(axis, width, 1)
         self._inward, self._outward = centres[edge] + rows * steps, centres[edge] - (rows + 1) * steps
         # Beyond the next edge lies another surface, which is none of this edge's business.
-        self._inside = self._metres.take(self._inward) * (rows <= _first(self._on_edge.take(self._inward[2:])) + 2)
-        self._outside = self._metres.take(self._outward) * (rows <= _first(self._on_edge.take(self._outward[1:])) + 1)
+        inner_end = first_true(self._on_edge.take(self._inward[2:])) + 2
+        outer_end = first_true(self._on_edge.take(self._outward[1:])) + 1
+        self._inside = self._metres.take(self._inward) * (rows <= inner_end)
+        self._outside = self._metres.take(self._outward) * (rows <= outer_end)
 
         # Each surface starts at the first pixel that is clear of the other, and that no later one goes much beyond.
         farthest, ahead = self._outside.max(0, initial=0), 2 * factor
         limit = np.where(farthest > 0, farthest / np.float32(1 + _STRAY / 2), NOWHERE)
-        inside = np.where(self._inside > 0, self._inside, NOWHERE)
+        inside = missing_as_far(self._inside)
         next_nearest = np.minimum(inside[factor:-factor], inside[ahead:]) * np.float32(1 + _SETTLED)
-        self._owner_row = _first((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
+        self._owner_row = first_true((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
         self._owner = _pick(self._inside[:-ahead], self._owner_row)
         limit = np.maximum(self._owner * np.float32(1 + _STRAY / 2), self._owner + (farthest - self._owner) / 4)
         limit = np.where(np.isnan(limit), farthest / np.float32(1 + _STRAY) + np.float32(1e-6), limit)
         next_farthest = np.maximum(self._outside[factor:-factor], self._outside[ahead:]) / np.float32(1 + _SETTLED)
-        self._behind_row = _first((self._outside[:-ahead] >= next_farthest) & (self._outside[:-ahead] >= limit))
+        self._behind_row = first_true((self._outside[:-ahead] >= next_farthest) & (self._outside[:-ahead] >= limit))
         self._behind = _pick(self._outside[:-ahead], self._behind_row)
 
         # A depth that the next pixels do not confirm may be a blur's deepest point, and short of the surface.
@@ -77,10 +85,14 @@ class DepthProfiles:
     def _unpadded(self, image: np.ndarray) -> np.ndarray:
         return image[len(self._rows) : -len(self._rows), len(self._rows) : -len(self._rows)]
 
+    @cached_property
+    def _present(self) -> np.ndarray:
+        return missing_as_far(self._metres)
+
     def _between(self, reach: int, margin: float) -> np.ndarray:
         """Pixels near an edge with something nearer and something farther within `reach`, each by `margin`."""
         metres, window = self._metres, np.ones((2 * reach * self._factor + 1,) * 2, np.uint8)
-        between = metres > cv2.erode(np.where(metres > 0, metres, NOWHERE), window) * np.float32(1 + margin)
+        between = metres > cv2.erode(self._present, window) * np.float32(1 + margin)
         between &= metres < cv2.dilate(metres, window) * np.float32(1 - margin)
         return between & cv2.dilate(self._on_edge.view(np.uint8), window, iterations=2).view(bool)
 
@@ -98,8 +110,7 @@ class DepthProfiles:
         # Something nearer than the owner is not its spill: it may be a thin obstacle, out of line with its colour.
         too_near &= ~(too_near & (self._outside < self._owner * (1 - _SETTLED))).any(0)
         metres, span = self._metres, 4 * self._factor + 1
-        present = np.where(metres > 0, metres, NOWHERE)
-        across, along = (cv2.erode(present, np.ones(shape, np.uint8)) for shape in ((1, span), (span, 1)))
+        across, along = (cv2.erode(self._present, np.ones(shape, np.uint8)) for shape in ((1, span), (span, 1)))
 
         # Pixels between two surfaces also fly at corners and junctions, which no profile crosses.
         dropped = self._between(2, _STRAY)
@@ -108,7 +119,7 @@ class DepthProfiles:
         beside = cv2.dilate(dropped.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))).view(bool)
         dropped |= beside & (metres > np.maximum(across, along))
         # Each owner's nearest pixel always stays, so no obstacle can vanish.
-        inside = np.where(self._inside > 0, self._inside, NOWHERE)
-        crest = _first(inside == inside.min(0, initial=NOWHERE))
+        inside = missing_as_far(self._inside)
+        crest = first_true(inside == inside.min(0, initial=NOWHERE))
         dropped.reshape(-1)[self._inward[crest[owned], np.flatnonzero(owned)]] = False
         return self._unpadded(dropped)

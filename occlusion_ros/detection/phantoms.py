@@ -1,9 +1,11 @@
 """Which depths to drop, given a network's chance for each that it is a phantom."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
-from occlusion_ros.detection.depth_profiles import NOWHERE
+from occlusion_ros.detection.depth_profiles import NOWHERE, first_true, missing_as_far
 from occlusion_ros.detection.working_size import shrink_factor
 
 # Each is a least chance, and the share of a frame's good pixels that is expected to go with those above it, at most.
@@ -22,28 +24,37 @@ def likely_phantoms(chance: np.ndarray, metres: np.ndarray) -> np.ndarray:
     level = min(max(round(255 * least), int(np.sum(lost > share * lost[-1]))) for least, share in _BUDGETS)
     # A large frame is guarded in cells, each as near as its nearest pixel and as suspect as its worst.
     factor = shrink_factor(metres.shape)
-    cell = np.ones((factor, factor), np.uint8)
-    nearest, worst = (
-        np.ascontiguousarray(extreme(image, cell, anchor=(0, 0))[::factor, ::factor])
-        for extreme, image in ((cv2.erode, np.where(seen, metres, NOWHERE)), (cv2.dilate, chance))
-    )
-    spared = nearest * _obstacles(nearest, worst, worst >= level)
-    spared = cv2.resize(spared, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST_EXACT)
-    return (chance >= level) & (metres > spared[: len(metres), : metres.shape[1]])
+    nearest, worst = _in_cells(cv2.erode, missing_as_far(metres), factor), _in_cells(cv2.dilate, chance, factor)
+    top, left = (factor * axis for axis in _obstacles(nearest, worst, worst >= level))
+    dy, dx = np.indices((factor, factor)).reshape(2, -1, 1)
+    cells = np.minimum(top + dy, len(metres) - 1) * metres.shape[1] + np.minimum(left + dx, metres.shape[1] - 1)
+    dropped = seen & (chance >= level)
+    dropped.put(cells[metres.take(cells) <= nearest[top // factor, left // factor]], False)
+    return dropped
 
 
-def _obstacles(metres: np.ndarray, chance: np.ndarray, dropped: np.ndarray) -> np.ndarray:
-    """The nearest pixels along a row or column, where a thin thing would be cut or nothing as near would remain."""
-    row = np.ones((1, 2 * _GUARD_REACH + 1), np.uint8)
-    remaining = np.where(dropped, NOWHERE, metres)
+def _in_cells(extreme: Callable[..., np.ndarray], image: np.ndarray, size: int) -> np.ndarray:
+    return np.ascontiguousarray(extreme(image, np.ones((size, size), np.uint8), anchor=(0, 0))[::size, ::size])
+
+
+def _obstacles(metres: np.ndarray, chance: np.ndarray, dropped: np.ndarray) -> tuple[np.ndarray, ...]:
+    """y and x of the nearest pixels along a row or column, if a thin thing would be cut or nothing as near remain."""
+    row, margin = np.ones((1, 2 * _GUARD_REACH + 1), np.uint8), 2 * _GUARD_REACH
+    suspects = np.pad(dropped & (metres < NOWHERE), margin)
+    metres, chance = np.pad(metres, margin, constant_values=NOWHERE), np.pad(chance, margin)
+    remaining = np.maximum(metres, suspects * NOWHERE)
     nearest = cv2.erode(remaining, row * row.T)
-    # A thin crest may be the blurred tail of something nearer; with nothing nearer about, it is a thing itself.
-    last, credible = nearest > metres * _AS_NEAR, nearest * _AS_NEAR > metres
     # Of pixels on one surface, the least suspect stands for the rest.
-    rank = metres * (1 + (_SAME_SURFACE - 1) / 255 * chance)
-    kept = np.zeros_like(dropped)
-    for line in (row, row.T):
-        thin = cv2.morphologyEx(metres, cv2.MORPH_CLOSE, line) > metres * _STANDS_OUT
-        severed = thin & (cv2.erode(remaining, line) > metres * _SAME_SURFACE)
-        kept |= (rank <= cv2.erode(rank, line)) & (last | (severed & credible))
-    return kept
+    rank = metres * (1 + np.float32((_SAME_SURFACE - 1) / 255) * chance)
+    kept, along = [], np.arange(-margin, margin + 1)[:, None]
+    for line, stride in ((row, 1), (row.T, metres.shape[1])):
+        crests = np.flatnonzero(suspects & (rank <= cv2.erode(rank, line)))
+        # A thin crest may be the blurred tail of something nearer; with nothing nearer about, it is a thing itself.
+        crests = crests[nearest.take(crests) * _AS_NEAR > metres.take(crests)]
+        beside = remaining.take(crests + stride * along[_GUARD_REACH:-_GUARD_REACH]).min(0)
+        crests = crests[beside > metres.take(crests) * _SAME_SURFACE]
+        own = metres.take(crests)
+        beyond = metres.take(crests + stride * along) > own * _STANDS_OUT
+        thin = first_true(beyond[margin:]) + first_true(beyond[margin::-1]) <= row.size
+        kept.append(crests[thin | (nearest.take(crests) > own * _AS_NEAR)])
+    return tuple(axis - margin for axis in np.divmod(np.concatenate(kept), metres.shape[1]))
