@@ -1,8 +1,12 @@
-"""`format1` holds files that format 1's release wrote: its ofnet_lite, and a run stopped after one step of two."""
+"""Files that earlier releases wrote.
+
+`format1` holds an ofnet_lite, and a run stopped after one step of two. `format2` holds a narrow depth_judge.
+"""
 
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from scenes import box_scene
@@ -11,6 +15,7 @@ from occlusion_ros import Detector
 from occlusion_ros.sources.recordings import open_recording
 
 STORED = Path(__file__).parent / "format1"
+NARROW_JUDGE = STORED.parent / "format2" / "depth_judge.onnx"
 
 
 def difference(model, backend, precision):
@@ -52,3 +57,28 @@ def test_a_run_begun_in_format_1_resumes(tmp_path, occlusion):
     assert status == 0, text
     assert torch.load(tmp_path / "checkpoint.pt")["step"] == 2
     assert Detector(tmp_path / "ofnet_lite.onnx")(*box_scene()).edges.sum() > 100
+
+
+def spill_removed(judge, backend="auto"):
+    rgb, truth = box_scene()
+    swollen = cv2.erode(truth, np.ones((5, 5)))
+    dropped = Detector(backend=backend, judge=judge)(rgb, swollen).filtered_depth() == 0
+    return dropped[swollen != truth].mean() > 0.8 and dropped[swollen == truth].mean() < 0.03
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino", "torch"])
+def test_a_narrow_judge_runs_on_each_backend(backend):
+    pytest.importorskip(backend)
+    assert spill_removed(NARROW_JUDGE, backend)
+
+
+def test_a_narrow_judges_run_resumes_though_the_same_command_now_begins_a_wide_one(tmp_path, occlusion):
+    torch = pytest.importorskip("torch")
+    command = "train", "depth_judge", "--out", tmp_path, "--scenes", 1, "--steps", 2, "--batch", 1, "--rate", 1e-5
+    assert occlusion(*command, "--init", NARROW_JUDGE.with_suffix(".safetensors"))[0] == 0
+    state = torch.load(tmp_path / "checkpoint.pt")
+    assert state["run"]["task"] == '["depth_judge", {}, 1, []]'  # as that release named it
+    torch.save(state | {"step": 1}, tmp_path / "checkpoint.pt")
+    status, text = occlusion(*command, "--init", "ofnet_lite")
+    assert status == 0, text
+    assert torch.load(tmp_path / "checkpoint.pt")["step"] == 2 and spill_removed(tmp_path / "depth_judge.onnx")

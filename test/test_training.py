@@ -15,14 +15,16 @@ from scenes import box_scene, write_folder
 from occlusion_ros import Detector, OcclusionError
 from occlusion_ros.detection.result import theta_of
 from occlusion_ros.networks.backbones import ResNet50
+from occlusion_ros.networks.depth_judge import DepthJudge
 from occlusion_ros.networks.ofnet import SHIPPED_DESIGN, HeadDesign, Heads
 from occlusion_ros.networks.patch_cnn import PatchCNN
 from occlusion_ros.runtimes.catalogue import ASSEMBLED
 from occlusion_ros.sources.labelled import labelled_images
 from occlusion_ros.sources.recordings import open_recording
 from occlusion_ros.training import judge_task, lite_task, loop, losses, ofnet_task
-from occlusion_ros.training.generator.examples import SHAPE, blank_example, generate, make_example
+from occlusion_ros.training.generator.examples import blank_example, generate, make_example
 from occlusion_ros.training.generator.truth import true_steps
+from occlusion_ros.training.weights import load_weights, start_from
 
 
 def test_truth_marks_the_owner_and_leaves_a_grazing_floor_and_a_crease_alone():
@@ -146,7 +148,7 @@ def test_a_users_model_trains_exports_and_runs_by_path(tmp_path, occlusion, mode
 
 
 def test_the_judge_is_taught_the_spill_and_the_depth_of_the_nearest_owner(tmp_path):
-    example, truth = blank_example(), np.full(SHAPE, 2000, np.uint16)
+    example, truth = blank_example((256, 256)), np.full((256, 256), 2000, np.uint16)
     truth[:, 128:] = 1000
     example["true_depth"], example["depth"], example["step"][:, 128] = truth, cv2.erode(truth, np.ones((1, 7))), 255
     np.save(tmp_path / "0.npy", example)
@@ -157,6 +159,14 @@ def test_the_judge_is_taught_the_spill_and_the_depth_of_the_nearest_owner(tmp_pa
         widths.append(row["phantom"] @ row["phantom_weight"])
         corrections += list(row["correction"][(row["phantom"] > 0) & (row["depth"] > 0)])
     assert np.median(widths) == 3 and np.median(np.abs(corrections)) == 0
+
+
+def test_a_wider_network_starts_by_computing_what_its_source_does():
+    source, wider = load_weights("ofnet_lite")[0], DepthJudge(wide=True).eval()
+    start_from(wider, source)
+    features = torch.rand(1, 32, 32, 32, generator=torch.manual_seed(0))
+    expected, found = source.encode4(source.down4(features[:, :16])), wider.encode4(wider.down4(features))
+    assert torch.allclose(found[:, :32], expected, atol=1e-4) and expected.any() and found[:, 32:].any()
 
 
 def test_a_users_judge_trains_exports_and_runs_by_path(tmp_path, occlusion):

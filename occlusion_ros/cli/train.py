@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--backbone", type=Path, help="A folder with the backbone's model.safetensors, not to download it."
     )
     parser.add_argument("--scenes", type=int, help="How many scenes to generate (all but ofnet and ofnet_dino).")
-    parser.add_argument("--scene-folder", type=Path, help="Where to keep them, 1.4 to 4 MB each. Default: OUT/scenes.")
+    parser.add_argument("--scene-folder", type=Path, help="Where to keep them, 1.4 to 7 MB each. Default: OUT/scenes.")
     parser.add_argument("--textures", type=Path, help="A folder of images to add to the generator's textures.")
     for name, kind in (("steps", positive), ("batch", positive), ("rate", float), ("seed", int)):
         parser.add_argument(f"--{name}", type=kind, help="Default: the recipe's.")

@@ -12,10 +12,8 @@ from occlusion_ros.detection.learned import run_network
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.backends import open_runtime
 from occlusion_ros.runtimes.catalogue import find_model
-from occlusion_ros.runtimes.model_file import JUDGE, LARGEST_CORRECTION, ModelFile, Runtime
+from occlusion_ros.runtimes.model_file import JUDGE, JUDGE_STEP, LARGEST_CORRECTION, ModelFile, Runtime
 from occlusion_ros.settings import Settings
-
-_STEP = 0.03  # The judge's unit. What counts as wrong depth must not change with the edges' min_step.
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Verdict:
 
     def corrected(self, pixels: np.ndarray) -> np.ndarray:
         steps = (self.correction.take(pixels) / np.float32(127.5) - 1) * LARGEST_CORRECTION
-        return self.metres.take(pixels) * np.exp(steps * _STEP)
+        return self.metres.take(pixels) * np.exp(steps * JUDGE_STEP)
 
 
 class Judge:
@@ -37,7 +35,7 @@ class Judge:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self._file, self._lock = ModelFile.read(find_model(name)), Lock()
-        self._settings = replace(settings, model=name, min_step=_STEP)
+        self._settings = replace(settings, model=name, min_step=JUDGE_STEP)
         self.info = self._file.info
         if self.info.name != JUDGE:
             raise OcclusionError(f"{name} finds edges, and cannot judge depth: give a {JUDGE} model, auto or none")

@@ -15,7 +15,7 @@ from occlusion_ros.runtimes.model_file import FORMAT, JUDGE, ModelInfo
 
 def build_network(info: ModelInfo) -> nn.Module:
     if info.architecture.lite:
-        return DepthJudge() if info.name == JUDGE else OFNetLite()
+        return DepthJudge(**info.design) if info.name == JUDGE else OFNetLite()
     if info.architecture.patches:
         return PatchCNN("depth" in info.architecture.graph_inputs, **info.design)
     design = HeadDesign(**info.design)

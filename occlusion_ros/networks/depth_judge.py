@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from occlusion_ros.networks.blocks import ConvUnit, subpixel_head
 from occlusion_ros.networks.inputs import FineDepthCues
-from occlusion_ros.networks.ofnet_lite import LiteTrunk
+from occlusion_ros.networks.ofnet_lite import LITE_WIDTHS, LiteTrunk
 from occlusion_ros.networks.rearranged import FoldedHead
 
 
@@ -28,14 +28,18 @@ class Refinement(nn.Module):
 class DepthJudge(LiteTrunk):
     """ofnet_lite's trunk, made deeper at its coarse strides, where layers are cheap. Shared layers keep their names."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.prepare, self.steps2 = FineDepthCues(), _faint(ConvUnit(2, 16, 4, stride=2))
-        self.encode8.append(Refinement(48, 64))
-        self.neck16.extend([Refinement(48, 96, dilation=2), Refinement(48, 96)])
-        self.cue8.append(Refinement(32, 64))
-        self.cue4.append(Refinement(32, 48))
-        self.phantom2, self.owner2 = ConvUnit(16, 16), ConvUnit(16, 16)
+    def __init__(self, wide: bool = False) -> None:
+        """The `wide` design takes twice the arithmetic, and also sees how far away things are."""
+        at2, at4, at8, _ = widths = (32, 48, 64, 128) if wide else LITE_WIDTHS
+        inner8, inner16, last_kernel = (96, 160, 1) if wide else (64, 96, 3)
+        super().__init__(widths)
+        self.prepare, self.slopes4 = FineDepthCues(with_distance=wide), ConvUnit(2 + wide, at4)
+        self.steps2 = _faint(ConvUnit(2, at2, 4, stride=2))
+        self.encode8.append(Refinement(at8, inner8))
+        self.neck16.extend([Refinement(at8, inner16, dilation=2), Refinement(at8, inner16)])
+        self.cue8.append(Refinement(at4, 64))
+        self.cue4.append(Refinement(at4, 48))
+        self.phantom2, self.owner2 = ConvUnit(at2, 16, last_kernel), ConvUnit(at2, 16, last_kernel)
         self.heads = nn.ModuleList(subpixel_head(16, 1, bias=bias) for bias in (-3.0, 0.0, 0.0))
 
     def rearrange(self) -> None:

@@ -61,9 +61,16 @@ class DepthCues(nn.Module):
 class FineDepthCues(DepthCues):
     """Also each pixel's step to the next. Beside a large step the contrast saturates, and hides small errors."""
 
+    def __init__(self, with_distance: bool) -> None:
+        super().__init__()
+        self.with_distance = with_distance
+
     def forward(self, depth: Tensor, min_step: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
         right = torch.cat([depth[..., 1:], depth[..., -1:]], 3)
         below = torch.cat([depth[:, :, 1:], depth[:, :, -1:]], 2)
         gain = 2 / min_step.reshape(-1, 1, 1, 1)
         steps = [functional.softsign((beside - depth) / (beside + depth + 1e-20) * gain) for beside in (right, below)]
-        return *super().forward(depth, min_step), torch.cat(steps, 1)
+        contrast, valid, coarse = super().forward(depth, min_step)
+        if self.with_distance:  # A stereo camera's relative error grows with it.
+            coarse = torch.cat([coarse, functional.softsign(_cell_means(depth) * (1 / 4))], 1)
+        return contrast, valid, coarse, torch.cat(steps, 1)

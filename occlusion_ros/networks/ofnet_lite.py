@@ -14,6 +14,8 @@ from occlusion_ros.networks.blocks import (
 from occlusion_ros.networks.inputs import DepthCues, centred_colour
 from occlusion_ros.networks.rearranged import FoldedHead, SplitStem
 
+LITE_WIDTHS = (16, 32, 48, 64)  # channels at strides 2, 4, 8 and 16
+
 
 class Stem(ConvUnit):
     def forward(self, colour: Tensor, depth: Tensor) -> Tensor:  # type: ignore[override]
@@ -23,15 +25,18 @@ class Stem(ConvUnit):
 class LiteTrunk(nn.Module):
     """From pixels to the occlusion cue. Names end in the stride at which a layer works; none runs at full size."""
 
-    def __init__(self) -> None:
+    def __init__(self, widths: tuple[int, int, int, int] = LITE_WIDTHS) -> None:
         super().__init__()
+        at2, at4, at8, at16 = widths
         self.prepare = DepthCues()
-        self.encode2: nn.Module = Stem(5, 16, 4, stride=2)
-        self.down4, self.slopes4, self.encode4 = ConvUnit(16, 32, stride=2), ConvUnit(2, 32), ConvUnit(32, 32)
-        self.encode8 = nn.Sequential(ConvUnit(32, 48, stride=2), ConvUnit(48, 48), ConvUnit(48, 48))
-        self.neck16 = nn.Sequential(ConvUnit(48, 64, stride=2), ConvUnit(64, 64), ConvUnit(64, 48, dilation=2))
-        self.cue8, self.cue4 = ConvUnit(48, 32), ConvUnit(32, 32)
-        self.narrow4, self.cue2 = ConvUnit(32, 16, 1), ConvUnit(16, 16)
+        self.encode2: nn.Module = Stem(5, at2, 4, stride=2)
+        self.down4, self.slopes4, self.encode4 = ConvUnit(at2, at4, stride=2), ConvUnit(2, at4), ConvUnit(at4, at4)
+        self.encode8 = nn.Sequential(ConvUnit(at4, at8, stride=2), ConvUnit(at8, at8), ConvUnit(at8, at8))
+        self.neck16 = nn.Sequential(
+            ConvUnit(at8, at16, stride=2), ConvUnit(at16, at16), ConvUnit(at16, at8, dilation=2)
+        )
+        self.cue8, self.cue4 = ConvUnit(at8, at4), ConvUnit(at4, at4)
+        self.narrow4, self.cue2 = ConvUnit(at4, at2, 1), ConvUnit(at2, at2)
 
     def rearrange(self) -> None:
         """For inference, once the batch norms are folded away."""

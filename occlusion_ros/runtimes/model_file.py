@@ -22,7 +22,8 @@ EDGE_OUTPUTS = (
 )
 JUDGE = "depth_judge"
 JUDGE_OUTPUTS = ("phantom", "correction", "sure")  # each N x 1 x H x W, in 0..255: see `Verdict`
-LARGEST_CORRECTION = 3.0  # of log depth, in units of min_step
+JUDGE_STEP = 0.03  # is the judge's min_step: what counts as wrong depth must not change with that of the edges
+LARGEST_CORRECTION = 3.0  # of log depth, in these steps
 
 Feed = dict[str, np.ndarray]
 

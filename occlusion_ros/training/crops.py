@@ -12,7 +12,6 @@ from occlusion_ros.training.generator.examples import FIRST_PASSIVE_TAKE, FIRST_
 from occlusion_ros.training.generator.sensors import outside_right_view
 from occlusion_ros.training.generator.textures import checks
 
-CROP = 192
 _LARGEST_SHIFT = 8  # pixels between colour and depth
 
 
@@ -20,18 +19,15 @@ _LARGEST_SHIFT = 8  # pixels between colour and depth
 class Crop:
     rgb: np.ndarray
     depth: np.ndarray
-    min_step: float
     truth: np.ndarray  # metres, 0 where unknown
     step: np.ndarray  # these two as in an example
     doubt: np.ndarray
-    toward_owner: np.ndarray  # x and y as one int16, before the flip
-    flip: np.ndarray  # x and y, each 1 or -1
+    toward_owner: np.ndarray  # H x W x 2: x and y
     overwritten: np.ndarray  # where the scene's edges are no longer to be seen
     stereo: bool
 
-    @property
-    def inputs(self) -> dict[str, np.ndarray]:
-        return {"rgb": self.rgb, "depth": self.depth[None], "min_step": np.array(self.min_step, np.float32)}
+    def inputs(self, min_step: float) -> dict[str, np.ndarray]:
+        return {"rgb": self.rgb, "depth": self.depth[None], "min_step": np.array(min_step, np.float32)}
 
 
 def recolour(rng: Generator, rgb: np.ndarray) -> np.ndarray:
@@ -43,19 +39,21 @@ def recolour(rng: Generator, rgb: np.ndarray) -> np.ndarray:
     return cv2.LUT(mixed, np.clip(255 * curve * gain, 0, 255).astype(np.uint8))
 
 
-def _grazing_plane(rng: Generator) -> np.ndarray:
+def _grazing_plane(rng: Generator, size: int) -> np.ndarray:
     """A floor or wall that runs toward its horizon, where neighbouring pixels differ as much as across a step."""
-    y, x = np.indices((CROP, CROP), np.float32)
+    y, x = np.indices((size, size), np.float32)
     inverse = rng.uniform(0.06, 0.4) + rng.uniform(0.001, 0.009) * (y + x * abs(rng.normal(0, rng.choice([0.01, 0.4]))))
     noise = rng.choice([0, 0.002]) * rng.standard_normal(y.shape, np.float32)
     return np.rot90((1 + noise) / inverse, rng.choice([0, 0, 1, 2, 3])).astype(np.float32, order="C")
 
 
-def random_crop(paths: Sequence[Path], rng: Generator, blind: bool, take_shares: Sequence[float] | None) -> Crop:
+def random_crop(
+    paths: Sequence[Path], rng: Generator, size: int, blind: bool, take_shares: Sequence[float] | None
+) -> Crop:
     """A `blind` crop has no colour."""
     example = np.load(paths[int(rng.integers(len(paths)))], mmap_mode="r").view(np.ndarray)
     take = rng.choice(len(example["depth"]), p=take_shares)
-    corner = rng.integers(_LARGEST_SHIFT, np.array(example["step"].shape) - CROP - _LARGEST_SHIFT + 1)
+    corner = rng.integers(_LARGEST_SHIFT, np.array(example["step"].shape) - size - _LARGEST_SHIFT + 1)
     # Passive stereo is measured in the colour image itself; without colour, nothing is misaligned.
     aligned = blind or (take >= FIRST_PASSIVE_TAKE and rng.random() < 0.8)
     spread = 0 if aligned else rng.choice([0, 1, 2.5, 4], p=[0.2, 0.45, 0.25, 0.1])
@@ -65,19 +63,18 @@ def random_crop(paths: Sequence[Path], rng: Generator, blind: bool, take_shares:
     flip_y, flip_x = rng.choice([1, -1], 2, p=[1 - flipped, flipped])
 
     def cut(image: np.ndarray, at: np.ndarray = corner) -> np.ndarray:
-        crop = image[at[0] : at[0] + CROP, at[1] : at[1] + CROP]
+        crop = image[at[0] : at[0] + size, at[1] : at[1] + size]
         return (cv2.flip(crop, 1) if flip_x < 0 else crop)[::flip_y].copy()
 
     rgb = cut(example["rgb"][rng.integers(2)])
     depth = cut(example["depth"][take], corner + shift) * np.float32(0.001)
-    min_step = 0.03 if rng.random() < 0.7 else np.exp(rng.uniform(np.log(0.008), np.log(0.13)))
     truth = cut(example["true_depth"]) * np.float32(0.001)
     step, doubt, overwritten = cut(example["step"]), cut(example["doubt"]), np.zeros(depth.shape, bool)
     if rng.random() < 0.025:  # The scene becomes a print on a plane.
-        depth = truth = _grazing_plane(rng)
+        depth = truth = _grazing_plane(rng, size)
         step[:], overwritten[:] = 0, True
         if rng.random() < 0.5:
-            rgb = checks(rng)[:CROP, :CROP].astype(np.uint8)
+            rgb = checks(rng)[:size, :size].astype(np.uint8)
     elif take >= FIRST_STEREO_TAKE and truth.any() and rng.random() < 0.2:
         depth, overwritten = outside_right_view(rng, depth, truth)
     if rng.random() < 0.04:  # Rectification leaves a plain frame around the colour, and a wider one around the depth.
@@ -86,5 +83,5 @@ def random_crop(paths: Sequence[Path], rng: Generator, blind: bool, take_shares:
         np.rot90(depth, side)[: rim + rng.integers(12)] = 0
         np.rot90(overwritten, side)[: rim + 2] = True
     rgb = np.zeros_like(rgb) if blind else recolour(rng, rgb)
-    owner, flip = cut(example["toward_owner"].view(np.int16)[..., 0]), np.array([flip_x, flip_y], np.float32)
-    return Crop(rgb, depth, min_step, truth, step, doubt, owner, flip, overwritten, take >= FIRST_STEREO_TAKE)
+    toward_owner = cv2.multiply(cut(example["toward_owner"]), np.array([flip_x, flip_y, 0, 0], float))
+    return Crop(rgb, depth, truth, step, doubt, toward_owner, overwritten, take >= FIRST_STEREO_TAKE)

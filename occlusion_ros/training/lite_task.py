@@ -13,6 +13,7 @@ from occlusion_ros.training.generator.examples import STEP_UNIT
 from occlusion_ros.training.loop import Batch
 from occlusion_ros.training.losses import direction_loss, ridge_loss
 
+_CROP = 192
 _DOUBTFUL_SHARE = 0.55  # Steps between this share of min_step and min_step are taught neither way.
 _CLEAR_STEP = 0.12  # Missing a step this large costs a robot more.
 _AROUND = np.ones((5, 5), np.uint8)
@@ -39,7 +40,7 @@ def _targets(
     judged = (cv2.dilate(doubtful.view(np.uint8), _AROUND) == 0) | (distance < 1.5)
     emphasis = 1 + np.float32(0.8) * (cv2.dilate(step, _AROUND) > _CLEAR_STEP / STEP_UNIT)
     weight = judged * (1 + ridge * emphasis) + np.float32(1.5) * ~allowed
-    toward = cv2.blur((owner * edge)[..., None].view(np.int8).astype(np.float32), (5, 5) if width > 1 else (3, 3))
+    toward = cv2.blur(cv2.copyTo(owner, edge.view(np.uint8)).astype(np.float32), (5, 5) if width > 1 else (3, 3))
     toward = cv2.resize(toward, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return {"ridge": ridge[None], "weight": weight[None], "toward_owner": toward.transpose(2, 0, 1)}
 
@@ -47,14 +48,13 @@ def _targets(
 def sample_crop(paths: Sequence[Path], blind_share: float, rng: Generator, _step: int) -> dict[str, np.ndarray]:
     """`blind_share` of the crops have no colour."""
     blind = rng.random() < blind_share
-    crop = random_crop(paths, rng, blind, _BLIND_TAKES if blind else None)
+    crop = random_crop(paths, rng, _CROP, blind, _BLIND_TAKES if blind else None)
+    min_step = 0.03 if rng.random() < 0.7 else np.exp(rng.uniform(np.log(0.008), np.log(0.13)))
     allowed = cv2.dilate((crop.depth > 0).view(np.uint8), _TRUSTED_REACH) > 0
-    allowed &= ~_seen_flat(crop.depth, crop.min_step) & ~crop.overwritten
+    allowed &= ~_seen_flat(crop.depth, min_step) & ~crop.overwritten
     # Depth alone places an edge less surely; a wider ridge keeps the same meaning for its height.
     width = (1.5 if crop.stereo else 0.85) if blind else 0.95
-    targets = _targets(crop.step, crop.doubt, crop.toward_owner, allowed, crop.min_step, width)
-    targets["toward_owner"] *= crop.flip[:, None, None]
-    return crop.inputs | targets
+    return crop.inputs(min_step) | _targets(crop.step, crop.doubt, crop.toward_owner, allowed, min_step, width)
 
 
 def lite_loss(network: nn.Module, batch: Batch) -> Tensor:

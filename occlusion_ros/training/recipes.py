@@ -34,8 +34,9 @@ from occlusion_ros.training.loop import (
     fit,
     process_group,
     rank,
+    read_checkpoint,
 )
-from occlusion_ros.training.weights import load_backbone, load_weights, save_weights
+from occlusion_ros.training.weights import load_backbone, load_weights, save_weights, start_from
 
 # Steps, batch, rate and weight decay. The paper recipes come to 150,000 crops, and to 5.75 million patches.
 SCHEDULES = {
@@ -150,18 +151,24 @@ def _ofnet(request: Request, network: OFNet, info: ModelInfo, seed: int) -> _Tas
 
 
 def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
-    if request.init:
-        network, info = load_weights(request.init, request.backbone)
-        if info.architecture.lite and ARCHITECTURES[request.model].lite:  # They share at least their trunk.
-            info, weights = replace(info, name=request.model), network.state_dict()
-            network = build_network(info)
-            network.load_state_dict(weights, strict=False)
-        if info.name != request.model or request.design:
-            raise OcclusionError(f"{request.init} is {info.name} with a design of its own, which --init keeps")
+    if not request.init:
+        return _untrained(request)
+    source, info = load_weights(request.init, request.backbone)
+    if info.name != request.model and info.architecture.lite and ARCHITECTURES[request.model].lite:
+        network, info = _untrained(request)
+        start_from(network, source)  # They share at least their trunk.
         return network, info
+    if info.name != request.model or request.design:
+        raise OcclusionError(f"{request.init} is {info.name} with a design of its own, which --init keeps")
+    return source, info
+
+
+def _untrained(request: Request) -> tuple[nn.Module, ModelInfo]:
     paper, design = request.recipe == "paper", {}
     if request.model in ("ofnet", "ofnet_dino"):
         design = asdict(HeadDesign() if paper else SHIPPED_DESIGN)
+    elif request.model == JUDGE:
+        design = {"wide": True}
     elif ARCHITECTURES[request.model].patches:
         design = {"shared": not paper}
     for name, value in request.design.items():
@@ -169,6 +176,12 @@ def _new_network(request: Request) -> tuple[nn.Module, ModelInfo]:
             raise OcclusionError(f"{name}={value} is not among {request.model}'s design settings, which are {design}")
     info = ModelInfo(request.model, _THRESHOLDS.get(request.model, ModelInfo.threshold), design | request.design)
     return build_network(info), info
+
+
+def _resumes_narrow_judge(request: Request, checkpoint: Path) -> bool:
+    """A judge's run from before its `wide` design goes on as it began."""
+    state = read_checkpoint(checkpoint) if request.model == JUDGE and not request.design else None
+    return state is not None and json.loads(state["run"]["task"])[:2] == [JUDGE, {}]
 
 
 def train(request: Request) -> Path:
@@ -179,8 +192,9 @@ def train(request: Request) -> Path:
     torch.manual_seed(schedule.seed)
     exported, checkpoint = request.out / f"{request.model}.onnx", request.out / "checkpoint.pt"
     with process_group(), denormals_flushed():
+        narrow = _resumes_narrow_judge(request, checkpoint)
         with first_process_first():
-            network, info = _new_network(request)
+            network, info = (DepthJudge(), ModelInfo(JUDGE)) if narrow else _new_network(request)
             prepare: Any = {OFNet: _ofnet, PatchCNN: _patches, DepthJudge: _judge}.get(type(network), _lite)
             task = prepare(request, network, info, schedule.seed)
         if not task.examples:

@@ -35,6 +35,16 @@ def load_backbone(backbone: Backbone, folder: Path | None) -> None:
         raise OcclusionError(f"{path} does not hold the weights of {backbone.repository} ({error!r})") from error
 
 
+def start_from(network: nn.Module, source: nn.Module) -> None:
+    """Copy the layers that both have. Where `network` is wider, the copied channels ignore the new ones at first."""
+    tensors = network.state_dict()
+    for name, known in source.state_dict().items():
+        if name in tensors and tensors[name].shape[2:] == known.shape[2:]:
+            shared = tuple(map(slice, map(min, known.shape, tensors[name].shape)))
+            tensors[name][shared[:1]] = 0
+            tensors[name][shared] = known[shared]
+
+
 def _trained_part(network: nn.Module, info: ModelInfo) -> nn.Module:
     """Adapters mean a frozen backbone, which is not ours to store."""
     return network.heads if isinstance(network, OFNet) and info.design.get("adapters") else network
