@@ -20,6 +20,7 @@ from occlusion_ros.sources.recordings import open_recording
 
 EVERY, APART = 2, 4  # frames
 RANGE = 3  # metres, for ICP
+FEWEST_POINTS = 20  # small_gicp crashes on an empty cloud.
 
 
 @dataclass
@@ -77,7 +78,7 @@ def solve_pnp(matches, k, seed):
 def edge_cloud(result, shot):
     points = result.points(shot.calibration.matrix)
     cloud = np.column_stack([points["x"], points["y"], points["z"]])[points["z"] < RANGE]
-    return small_gicp.preprocess_points(cloud.astype(float), 0.004)
+    return small_gicp.preprocess_points(cloud.astype(float), 0.004) if len(cloud) >= FEWEST_POINTS else None
 
 
 def full_cloud(shot):
@@ -87,8 +88,9 @@ def full_cloud(shot):
 
 
 def align(first, second, kind, reaches, pose=None):
+    """Without a cloud the first guess stands, and is scored."""
     pose = np.eye(4) if pose is None else pose
-    for reach in reaches:
+    for reach in reaches if first and second else ():
         options = {"registration_type": kind, "max_correspondence_distance": reach, "max_iterations": 40}
         pose = small_gicp.align(second[0], first[0], second[1], pose, **options).T_target_source
     return pose
@@ -172,10 +174,12 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--mask-width", type=int)
+    parser.add_argument("--max-doubt", type=float)
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     cv2.setNumThreads(1)
-    results = run(options.folder, options.seeds, Detector(threads=1, mask_width=options.mask_width))
+    detector = Detector(threads=1, mask_width=options.mask_width, max_doubt=options.max_doubt)
+    results = run(options.folder, options.seeds, detector)
     print(format_scores(results))
     if options.plot:
         plot(results, options.plot)

@@ -49,6 +49,9 @@ class Settings(Checked):
     judge: str = setting(
         "auto", "The network behind depth_filtered and points, or none for rules; auto is depth_judge for lite models."
     )
+    max_doubt: float = setting(
+        0.0, "How unsure the judge may be of a point; 0 takes 0.05, or 0.1 without colour.", (0, 1)
+    )
 
 
 @dataclass(frozen=True)

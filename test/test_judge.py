@@ -8,6 +8,8 @@ import pytest
 from scenes import box_scene
 
 from occlusion_ros import Detector, OcclusionError
+from occlusion_ros.detection.judge import Verdict
+from occlusion_ros.detection.owner_depth import owner_depths
 from occlusion_ros.runtimes.catalogue import find_model
 
 K = np.eye(3)
@@ -79,6 +81,29 @@ def test_perfect_depth_gives_exact_points_at_any_size(lite, shape, with_colour):
     result = lite(rgb if with_colour else None, depth)
     points = result.points(K)
     assert len(points) > 0.8 * result.edges.sum() and np.allclose(points["z"], 1)
+
+
+def test_more_doubt_allowed_adds_points_and_none_comes_from_missing_depth(lite):
+    rgb, truth = box_scene()
+    depth = np.uint16(truth * np.random.default_rng(0).normal(1, 0.02, truth.shape))
+    depth[:60] = 0
+    few, usual, many = (lite.with_settings(max_doubt=doubt)(rgb, depth).points(K) for doubt in (0.001, 0, 1))
+    assert len(few) <= len(usual) < len(many) and np.isin(usual["z"], many["z"]).all()
+    assert many["z"].min() > 0.8 and (many["y"] / many["z"]).min() > 55
+
+
+@pytest.mark.parametrize("inward", range(5))
+def test_the_surest_pixel_is_corrected_wherever_it_lies_unless_the_depth_is_level(lite, inward):
+    rgb, level = box_scene()
+    edges = lite(rgb, level)._edges
+    side = (edges.position[0] == 60) & (edges.position[1] < 80)
+    zero = np.zeros(level.shape, np.uint8)
+    sure, column = zero.copy(), edges.position[1][side][0] + inward
+    sure[:, column] = 255
+    for slope, correction in ((0, 1), (0.001, np.exp(0.09))):
+        metres = np.float32(np.tile(1 + slope * np.arange(160), (120, 1)))
+        found = owner_depths(edges, Verdict(metres, zero, zero + 255, sure), 0)[side]
+        assert found == pytest.approx(metres[60, column] * correction)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (9, 300), (120, 160)])

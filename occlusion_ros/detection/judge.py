@@ -24,6 +24,7 @@ class Verdict:
     phantom: np.ndarray  # the chance that this depth is wrong
     correction: np.ndarray  # uint8: from this depth to that of the nearest edge's owner
     sure: np.ndarray  # the chance that the corrected depth is within a step of the owner's
+    with_colour: bool = True
 
     def corrected(self, pixels: np.ndarray) -> np.ndarray:
         steps = (self.correction.take(pixels) / np.float32(127.5) - 1) * LARGEST_CORRECTION
@@ -50,4 +51,4 @@ class Judge:
             maps = run_network(self.loading.result(), self.info, rgb, metres, self._settings)
         height, width = metres.shape
         phantom, correction, sure = (np.ascontiguousarray(image[0, :height, :width]) for image in maps)
-        return Verdict(metres, phantom, correction, sure)
+        return Verdict(metres, phantom, correction, sure, rgb is not None)

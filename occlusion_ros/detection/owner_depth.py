@@ -5,12 +5,14 @@ import numpy as np
 from occlusion_ros.detection.judge import Verdict
 from occlusion_ros.detection.thinning import Edges
 
-_INWARD = np.arange(4, dtype=np.float32)[:, None]  # pixels, at the working size
+_INWARD = np.arange(5, dtype=np.float32)[:, None]  # pixels, at the working size
 _DOUBT_PER_PIXEL = 0.004  # A pixel farther in may belong to another edge.
-_SURE_ENOUGH = 0.91
+_SURE = 0.1  # An edge with less doubt counts as sure.
+_MAX_DOUBT, _MAX_DOUBT_WITHOUT_COLOUR = 0.05, 0.1  # Depth alone never shows whether an outline has swollen.
+_TRUST = (0.65, 1.5)  # scales the doubt allowed, from a frame with no sure edges to one with no others
 
 
-def owner_depths(edges: Edges, verdict: Verdict) -> np.ndarray:
+def owner_depths(edges: Edges, verdict: Verdict, max_doubt: float) -> np.ndarray:
     """Metres for each edge pixel; NaN where no depth is sure, or the owner is unknown."""
     sides = zip(edges.position, edges.normal[::-1], edges.evidence.confidence.shape, verdict.metres.shape, strict=True)
     y, x = (
@@ -18,11 +20,16 @@ def owner_depths(edges: Edges, verdict: Verdict) -> np.ndarray:
         for position, normal, full, working in sides
     )
     pixels = y * verdict.metres.shape[1] + x
-    sure = verdict.sure.take(pixels) / np.float32(255) - _DOUBT_PER_PIXEL * _INWARD
-    sure *= verdict.metres.take(pixels) > 0
-    best = np.take_along_axis(pixels, sure.argmax(0)[None], 0)[0]
-    placed = (sure.max(0) >= _SURE_ENOUGH) & np.isfinite(edges.normal[0])
+    measured = verdict.metres.take(pixels)
+    doubts = 1 - verdict.sure.take(pixels) / np.float32(255) + _DOUBT_PER_PIXEL * _INWARD
+    if verdict.with_colour:  # The sum of two heads' chances tells wrong points better than either.
+        doubts += verdict.phantom.take(pixels) / np.float32(255)
+    np.putmask(doubts, measured == 0, np.inf)
+    doubt, best = doubts.min(0), np.take_along_axis(pixels, doubts.argmin(0)[None], 0)[0]
+    # The judge sees only its surroundings; a frame in which few edges are sure comes from a noisy camera.
+    trust = np.interp(np.count_nonzero(doubt < _SURE) / max(len(doubt), 1), (0, 1), _TRUST)
+    allowed = trust * (max_doubt or (_MAX_DOUBT if verdict.with_colour else _MAX_DOUBT_WITHOUT_COLOUR))
+    placed = (doubt <= allowed) & np.isfinite(edges.normal[0])
     # Depth that is level all the way in has not rounded off, and a correction could only add noise.
-    measured = verdict.metres.take(best)
-    owner = np.where(measured == verdict.metres.take(pixels[-1]), measured, verdict.corrected(best))
-    return np.where(placed, owner, np.float32(np.nan))
+    level = (measured[1:] == verdict.metres.take(best)).all(0)
+    return np.where(placed, np.where(level, measured[-1], verdict.corrected(best)), np.float32(np.nan))

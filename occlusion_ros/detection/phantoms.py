@@ -10,7 +10,7 @@ from occlusion_ros.detection.working_size import shrink_factor
 
 # Each is a least chance, and the share of a frame's good pixels that is expected to go with those above it, at most.
 # Suspects may cost much, but never most of a noisy frame; slight doubts count only where they cost little.
-_BUDGETS = ((0.117, 0.06), (0.03, 0.01))
+_BUDGETS = ((0.094, 0.06), (0.03, 0.01))
 _GUARD_REACH = 8  # pixels, at the working size
 _SAME_SURFACE, _AS_NEAR, _STANDS_OUT = 1.005, 1.025, 1.05  # ratios of depth
 _CHANCES = np.arange(256) / 255

@@ -114,7 +114,8 @@ class Result:
     def points(self, k: ArrayLike) -> np.ndarray:
         """The edges at their owners' depth, in metres in the optical frame; `gap` is NaN if nothing is seen behind."""
         matrix, profiles = checked_camera_matrix(k), self._profiles
-        owner = profiles.owner if self._verdict is None else owner_depths(self._edges, self._verdict)
+        verdict = self._verdict
+        owner = profiles.owner if verdict is None else owner_depths(self._edges, verdict, self._settings.max_doubt)
         placed = np.flatnonzero(np.isfinite(owner))
         y, x = (axis[placed] for axis in self._edges.position)
         points = np.empty(len(placed), POINT)

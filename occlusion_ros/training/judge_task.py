@@ -56,7 +56,9 @@ def judge_loss(network: nn.Module, batch: Batch) -> Tensor:
     phantom, correction, sure = (logit.float() for logit in network(batch["rgb"], batch["depth"], batch["min_step"]))
     missed, weight = _fault_loss(phantom, batch["phantom"], batch["phantom_weight"]), batch["correction_weight"]
     squared = (LARGEST_CORRECTION * (2 * torch.sigmoid(correction) - 1) - batch["correction"]).square()
-    # The hidden surface's pixels are far beyond any correction, so the error must saturate.
-    misplaced = (weight * squared / (1 + squared)).mean()
+    # Errors lean to the near side, as surfaces curve away. A cost that is flat within a step centres that window on
+    # them. The hidden surface's pixels are far beyond any correction, so it must saturate too.
+    cost = squared * (0.2 + squared)
+    misplaced = (weight * cost / (1 + cost)).mean()
     unsure = _fault_loss(-sure, (squared >= 1).float(), weight)
     return missed + 0.5 * misplaced + 0.3 * unsure
