@@ -53,7 +53,7 @@ class DepthProfiles:
 
         # Each surface starts at the first pixel that is clear of the other, and that no later one goes much beyond.
         farthest, ahead = self._outside.max(0, initial=0), 2 * factor
-        limit = np.where(farthest > 0, farthest / np.float32(1 + _STRAY / 2), NOWHERE)
+        limit = missing_as_far(farthest / np.float32(1 + _STRAY / 2))
         inside = missing_as_far(self._inside)
         next_nearest = np.minimum(inside[factor:-factor], inside[ahead:]) * np.float32(1 + _SETTLED)
         self._owner_row = first_true((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
