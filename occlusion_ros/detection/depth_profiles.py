@@ -15,7 +15,8 @@ NOWHERE = np.float32(1e9)  # farther than any depth
 
 
 def missing_as_far(metres: np.ndarray) -> np.ndarray:
-    return np.maximum(metres, (metres == 0) * NOWHERE)  # np.where is several times slower on scattered holes.
+    """np.where is several times slower on scattered holes."""
+    return metres + cv2.threshold(metres, 0, float(NOWHERE), cv2.THRESH_BINARY_INV)[1] if metres.size else metres
 
 
 def first_true(mask: np.ndarray) -> np.ndarray:
@@ -44,6 +45,9 @@ class DepthProfiles:
         normal = np.nan_to_num(edges.normal)
         axis, edge = np.nonzero(np.abs(normal) > 0.4)
         steps = np.sign(normal[axis, edge]).astype(np.intp) * np.where(axis, width, 1)
+        squarest = np.flatnonzero((np.abs(normal[1]) > np.abs(normal[0]))[edge] == axis)
+        self._squarest = np.full(len(centres), -1)
+        self._squarest[edge[squarest]] = squarest
         self._inward, self._outward = centres[edge] + rows * steps, centres[edge] - (rows + 1) * steps
         # Beyond the next edge lies another surface, which is none of this edge's business.
         inner_end = first_true(self._on_edge.take(self._inward[2:])) + 2
@@ -53,7 +57,7 @@ class DepthProfiles:
 
         # Each surface starts at the first pixel that is clear of the other, and that no later one goes much beyond.
         farthest, ahead = self._outside.max(0, initial=0), 2 * factor
-        limit = missing_as_far(farthest / np.float32(1 + _STRAY / 2))
+        limit = missing_as_far(farthest[None] / np.float32(1 + _STRAY / 2))
         inside = missing_as_far(self._inside)
         next_nearest = np.minimum(inside[factor:-factor], inside[ahead:]) * np.float32(1 + _SETTLED)
         self._owner_row = first_true((inside[:-ahead] <= next_nearest) & (inside[:-ahead] < limit))
@@ -64,15 +68,20 @@ class DepthProfiles:
         self._behind_row = first_true((self._outside[:-ahead] >= next_farthest) & (self._outside[:-ahead] >= limit))
         self._behind = _pick(self._outside[:-ahead], self._behind_row)
 
-        # A depth that the next pixels do not confirm may be a blur's deepest point, and short of the surface.
-        confirmed = np.abs(_pick(self._inside, self._owner_row + ahead) / self._owner - 1) <= _SETTLED
-        plateau = np.abs(_pick(self._inside, self._owner_row + 2 * ahead) / self._owner - 1) <= 2 * _SETTLED
-        confirmed &= (self._owner_row == 0) | (plateau & (self._owner_row <= 3 * factor))
-        squarest = np.abs(normal).argmax(0)[edge] == axis
-        # Metres for each edge pixel, from the profile that crosses it most squarely; NaN where none is seen.
-        self.owner, self.behind = np.full((2, len(centres)), np.nan, np.float32)
-        self.owner[edge[squarest]] = np.where(confirmed, self._owner, np.nan)[squarest]
-        self.behind[edge[squarest]] = self._behind[squarest]
+    def _for_each_edge(self, metres: np.ndarray) -> np.ndarray:
+        """From the profile that crosses it most squarely; NaN where there is none."""
+        return np.append(metres, np.float32(np.nan))[self._squarest]
+
+    def owner(self) -> np.ndarray:
+        """A depth that the next pixels do not confirm may be a blur's deepest point, and short of the surface."""
+        row, ahead = self._owner_row, 2 * self._factor
+        confirmed = np.abs(_pick(self._inside, row + ahead) / self._owner - 1) <= _SETTLED
+        plateau = np.abs(_pick(self._inside, row + 2 * ahead) / self._owner - 1) <= 2 * _SETTLED
+        confirmed &= (row == 0) | (plateau & (row <= 3 * self._factor))
+        return self._for_each_edge(np.where(confirmed, self._owner, np.float32(np.nan)))
+
+    def behind(self) -> np.ndarray:
+        return self._for_each_edge(self._behind)
 
     def in_agreement(self) -> tuple[np.ndarray, float]:
         """The pixels of both surfaces where the depth steps cleanly and exactly at the edge; and how often it does."""

@@ -115,7 +115,7 @@ class Result:
         """The edges at their owners' depth, in metres in the optical frame; `gap` is NaN if nothing is seen behind."""
         matrix, profiles = checked_camera_matrix(k), self._profiles
         verdict = self._verdict
-        owner = profiles.owner if verdict is None else owner_depths(self._edges, verdict, self._settings.max_doubt)
+        owner = profiles.owner() if verdict is None else owner_depths(self._edges, verdict, self._settings.max_doubt)
         placed = np.flatnonzero(np.isfinite(owner))
         y, x = (axis[placed] for axis in self._edges.position)
         points = np.empty(len(placed), POINT)
@@ -124,7 +124,7 @@ class Result:
         points["x"] = points["z"] * (x - matrix[0, 2] - matrix[0, 1] * down) / matrix[0, 0]
         points["y"] = points["z"] * down
         points["confidence"] = self._edges.strength[placed] / 255
-        points["gap"] = np.maximum(profiles.behind[placed] - points["z"], 0)
+        points["gap"] = np.maximum(profiles.behind()[placed] - points["z"], 0)
         return points
 
     def _required_depth(self) -> np.ndarray:
@@ -145,6 +145,5 @@ class Result:
         return DepthProfiles(self._edges, self._metres)
 
     def _without(self, dropped: np.ndarray) -> np.ndarray:
-        depth = self._required_depth().copy()
-        np.putmask(depth, dropped, np.nan if depth.dtype.kind == "f" else 0)
-        return depth
+        depth = self._required_depth()
+        return np.where(dropped, depth.dtype.type(np.nan), depth) if depth.dtype.kind == "f" else depth * ~dropped
