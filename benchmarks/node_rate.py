@@ -115,7 +115,7 @@ def measure(options):
         f"{options.camera} {options.size[1]}x{options.size[0]} {' '.join(options.outputs + options.settings)}: "
         f"{len(kept)} of {sent_pairs} pairs ({len(kept) / sent_pairs:.1%}), {len(kept) / (end - start):.1f} Hz, "
         f"latency {np.median(kept):.1f} ms (in the node {inside['latency (ms)']}, the detector alone {alone:.1f}), "
-        f"{load:.0f}% of a core, "
+        f"{inside['dropped frames']} dropped in the node since its start, {load:.0f}% of a core, "
         f"{memory:.0f} MB, {inside['backend']} {inside['precision']}, exit status {launch.popen.returncode}"
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from occlusion_ros.errors import OcclusionError
 from occlusion_ros.runtimes.eight_bit import has_vnni
-from occlusion_ros.runtimes.model_file import Feed, ModelFile
+from occlusion_ros.runtimes.model_file import JUDGE, Feed, ModelFile
 from occlusion_ros.runtimes.onnx_int8 import in_eight_bits
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read at import.
@@ -17,12 +17,13 @@ import onnxruntime
 SWAP_COMMAND = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"
 
 
-def open_session(graph: bytes, threads: int, provider: Any = "CPUExecutionProvider") -> Any:
+def open_session(graph: bytes, threads: int, provider: Any = "CPUExecutionProvider", spin: bool = True) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     # Threads may spin between the layers of a frame, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
     # This pass would round an int8 graph's outputs again after each reshape.
     skipped = ["QDQPropagationTransformer"]
     session = onnxruntime.InferenceSession(graph, options, providers=[provider], disabled_optimizers=skipped)
@@ -37,7 +38,8 @@ class CpuRuntime:
         gains = file.info.architecture.lite and file.info.ranges and has_vnni()
         self.precision = "int8" if gains and not precise else "fp32"
         graph = in_eight_bits(file.parsed(), file.info.ranges).SerializeToString() if self.precision == "int8" else None
-        self._session = open_session(graph or file.data, threads)
+        # The judge runs beside the other network, whose cores its spinning would take.
+        self._session = open_session(graph or file.data, threads, spin=file.info.name != JUDGE)
 
     def __call__(self, feed: Feed) -> list[np.ndarray]:
         return self._session.run(None, feed)

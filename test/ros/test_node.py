@@ -221,13 +221,25 @@ def test_settings_change_whole_or_not_at_all_and_the_lifecycle_stops_output(peer
     peer.fresh()
 
 
+def slow_node(peer, network):
+    script = str(Path(__file__).with_name("slow_node.py"))
+    peer.processes.append(Process(sys.executable, script, "--ros-args", "-r", f"__ns:={peer.namespace}", SLOW=network))
+    return peer.processes[-1]
+
+
+def test_a_slow_judge_holds_up_no_other_output_and_builds_no_lag(peer):
+    slow, camera = slow_node(peer, "judge"), Camera(peer, [SCENE])
+    peer.listen("edges", "points")
+    first, newest = stamp_of(peer.fresh("points")), stamp_of(peer.fresh("points", 10))
+    assert sum(stamp > newest for stamp in list(camera.sent)) < 30
+    edges, points = ({s for s in list(peer.arrivals[name]) if first <= s <= newest} for name in ("edges", "points"))
+    assert len(edges) > 2 * len(points)
+    assert slow.stop() == 0
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_slow_model_builds_no_lag_and_a_signal_ends_it_under_load(peer, number):
-    slow = Process(
-        sys.executable, str(Path(__file__).with_name("slow_node.py")), "--ros-args", "-r", f"__ns:={peer.namespace}"
-    )
-    peer.processes.append(slow)
-    camera = Camera(peer, [SCENE])
+    slow, camera = slow_node(peer, "model"), Camera(peer, [SCENE])
     peer.listen("edges")
     newest = stamp_of(peer.fresh(number=12))
     # A queue would be 60 frames behind by now.
