@@ -47,10 +47,11 @@ def jumps(first, second):
     return (distance_to(second)[first] > 1).sum(), first.sum()
 
 
-def measure(detector, seed, count):
+def measure(detector, seed, count, with_colour):
     pcl, counts = Pcl(), defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
     for camera, view, frames in scenes(seed, count):
-        row, (result, again), depth = counts[camera], (detector(*frame) for frame in frames), frames[0][1]
+        row, depth = counts[camera], frames[0][1]
+        result, again = (detector(rgb if with_colour else None, seen) for rgb, seen in frames)
         row["jumps"] += jumps(result.edges, again.edges)
         row["PCL's jumps"] += jumps(*(pcl(frame[1])[0] for frame in frames))
 
@@ -78,5 +79,8 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="ofnet_lite")
     parser.add_argument("--seed", type=int, default=5000, help="Training uses 0, and calibration 1.")
     parser.add_argument("--scenes", type=int, default=30)
+    parser.add_argument("--inputs", choices=("rgbd", "depth"), default="rgbd")
+    parser.add_argument("--max-doubt", type=float)
     options = parser.parse_args()
-    print(format_scores(measure(Detector(options.model), options.seed, options.scenes)))
+    detector = Detector(options.model, max_doubt=options.max_doubt)
+    print(format_scores(measure(detector, options.seed, options.scenes, options.inputs == "rgbd")))

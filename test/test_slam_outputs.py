@@ -57,6 +57,22 @@ def test_whatever_the_network_believes_something_as_near_remains_beside_each_dro
     assert (cv2.erode(kept, np.ones((33, 33))) <= 1.031 * metres).all()
 
 
+@given(st.integers(0, 2**32), st.floats(-1, 1), st.integers(1, 12), st.booleans())
+def test_whichever_rows_of_a_leaning_pole_are_suspected_only_its_tip_can_go(seed, lean, width, level):
+    rng, (y, x) = np.random.default_rng(seed), np.indices((60, 140))
+    pole = (y >= 10) & (x - np.rint(lean * y) >= 64) & (x - np.rint(lean * y) < 64 + width)
+    metres = np.where(pole, 2, rng.uniform(2.2, 5)).astype(np.float32)
+    chance = np.uint8(255) * (pole & (rng.random((60, 1)) < 0.7))
+    dropped = likely_phantoms(*(np.swapaxes(image, 0, level).copy() for image in (chance, metres)))
+    assert (pole & ~np.swapaxes(dropped, 0, level))[13:].any(axis=1).all()
+
+
+def test_a_suspected_bump_on_an_outline_is_no_thin_obstacle():
+    metres, chance = np.full((60, 60), 4, np.float32), np.zeros((60, 60), np.uint8)
+    metres[30:], metres[27:30, 20:26], chance[27:30, 20:26] = 2, 2, 255
+    assert np.array_equal(likely_phantoms(chance, metres), chance > 0)
+
+
 @pytest.mark.parametrize("shape", [(720, 1280), (1081, 1921), (1536, 2048)])
 @pytest.mark.parametrize("column", [600, 601, 602])
 def test_a_wire_one_pixel_wide_stays_in_a_large_frame_though_it_is_suspected(shape, column):
@@ -70,7 +86,7 @@ def test_a_wire_one_pixel_wide_stays_in_a_large_frame_though_it_is_suspected(sha
 def test_a_doubtful_frame_loses_no_more_than_the_budget(seed, most):
     chance = np.random.default_rng(seed).integers(most, size=(90, 120), dtype=np.uint8)
     good = 1 - chance / 255
-    assert good[likely_phantoms(chance, np.ones(chance.shape, np.float32))].sum() <= 0.0601 * good.sum()
+    assert good[likely_phantoms(chance, np.ones(chance.shape, np.float32))].sum() <= 0.0751 * good.sum()
 
 
 @given(st.integers(0, 2**32), st.sampled_from([0, 1, 3, 7]), st.sampled_from([0.1, 0.7, 1]), st.booleans())

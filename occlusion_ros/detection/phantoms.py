@@ -10,9 +10,10 @@ from occlusion_ros.detection.working_size import shrink_factor
 
 # Each is a least chance, and the share of a frame's good pixels that is expected to go with those above it, at most.
 # Suspects may cost much, but never most of a noisy frame; slight doubts count only where they cost little.
-_BUDGETS = ((0.094, 0.06), (0.03, 0.01))
+_BUDGETS = ((0.13, 0.075), (0.03, 0.01))
 _GUARD_REACH = 8  # pixels, at the working size
-_SAME_SURFACE, _AS_NEAR, _STANDS_OUT = 1.005, 1.025, 1.05  # ratios of depth
+_TIP = 3  # pixels at the end of a thin thing, which is as far as a bump on a swollen outline sticks out
+_LEVEL, _SAME_SURFACE, _AS_NEAR, _STANDS_OUT = 1.005, 1.01, 1.025, 1.05  # ratios of depth
 _CHANCES = np.arange(256) / 255
 
 
@@ -44,11 +45,13 @@ def _obstacles(metres: np.ndarray, chance: np.ndarray, dropped: np.ndarray) -> t
     metres, chance = np.pad(metres, margin, constant_values=NOWHERE), np.pad(chance, margin)
     remaining = np.maximum(metres, suspects * NOWHERE)
     nearest = cv2.erode(remaining, row * row.T)
-    # Of pixels on one surface, the least suspect stands for the rest.
-    rank = metres * (1 + np.float32((_SAME_SURFACE - 1) / 255) * chance)
+    # Of pixels that are about level, the least suspect stands for the rest.
+    rank = metres * (1 + np.float32((_LEVEL - 1) / 255) * chance)
     kept, along = [], np.arange(-margin, margin + 1)[:, None]
-    for line, stride in ((row, 1), (row.T, metres.shape[1])):
-        crests = np.flatnonzero(suspects & (rank <= cv2.erode(rank, line)))
+    for line, stride, across in ((row, 1, metres.shape[1]), (row.T, metres.shape[1], 1)):
+        least = cv2.erode(rank, line)
+        crests = np.flatnonzero(suspects & (rank <= least))
+        crests = crests[rank.take(crests - stride) != rank.take(crests)]  # Of equals, the first is enough.
         # A thin crest may be the blurred tail of something nearer; with nothing nearer about, it is a thing itself.
         crests = crests[nearest.take(crests) * _AS_NEAR > metres.take(crests)]
         beside = remaining.take(crests + stride * along[_GUARD_REACH:-_GUARD_REACH]).min(0)
@@ -56,5 +59,7 @@ def _obstacles(metres: np.ndarray, chance: np.ndarray, dropped: np.ndarray) -> t
         own = metres.take(crests)
         beyond = metres.take(crests + stride * along) > own * _STANDS_OUT
         thin = first_true(beyond[margin:]) + first_true(beyond[margin::-1]) <= row.size
+        onward = least.take(crests + across * np.array([[-_TIP], [_TIP]]))
+        thin &= ((onward <= own * _STANDS_OUT) | (onward >= NOWHERE)).all(0)  # It may go on unseen.
         kept.append(crests[thin | (nearest.take(crests) > own * _AS_NEAR)])
     return tuple(axis - margin for axis in np.divmod(np.concatenate(kept), metres.shape[1]))
