@@ -1,11 +1,15 @@
 """PyTorch: on a GPU with half precision, channels-last and a CUDA graph; otherwise eagerly on the CPU."""
 
+from threading import Lock
+
 import numpy as np
 import torch
 from onnx import numpy_helper
 
 from occlusion_ros.networks.deployed import Deployed, build_network
 from occlusion_ros.runtimes.model_file import Feed, ModelFile
+
+_CAPTURING = Lock()  # torch allows one capture at a time in a process.
 
 
 def load_deployed(file: ModelFile) -> Deployed:
@@ -38,7 +42,8 @@ class TorchRuntime:
             return [output.numpy() for output in self._module(*map(torch.tensor, feed.values()))]
         with torch.cuda.stream(self._stream):
             if feed["rgb"].shape != self._shape:
-                self._capture(feed)
+                with _CAPTURING:
+                    self._capture(feed)
             for pinned, array in zip(self._inputs, feed.values(), strict=True):
                 np.copyto(pinned.numpy(), array)
             self._graph.replay()
