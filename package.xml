@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>occlusion_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Real-time occlusion edges and their owners, from an RGB-D camera.</description>
   <maintainer email="maintainers@example.org">The occlusion_ros maintainers</maintainer>
   <license>Apache-2.0</license>

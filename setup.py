@@ -9,7 +9,7 @@ EVALUATE = ["scipy>=1.8", "lap", "matplotlib"]
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Real-time occlusion edges and their owners, from an RGB-D camera.",
     license="Apache-2.0",
     python_requires=">=3.10",

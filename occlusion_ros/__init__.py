@@ -5,4 +5,4 @@ from occlusion_ros.detection.result import Result
 from occlusion_ros.errors import OcclusionError
 
 __all__ = ["Detector", "OcclusionError", "Result"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
