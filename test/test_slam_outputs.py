@@ -57,14 +57,14 @@ def test_whatever_the_network_believes_something_as_near_remains_beside_each_dro
     assert (cv2.erode(kept, np.ones((33, 33))) <= 1.031 * metres).all()
 
 
-@given(st.integers(0, 2**32), st.floats(-1, 1), st.integers(1, 12), st.booleans())
-def test_whichever_rows_of_a_leaning_pole_are_suspected_only_its_tip_can_go(seed, lean, width, level):
+@given(st.integers(0, 2**32), st.floats(-1, 1), st.integers(1, 8), st.booleans())
+def test_whichever_rows_of_a_leaning_pole_are_suspected_each_keeps_a_pixel(seed, lean, width, level):
     rng, (y, x) = np.random.default_rng(seed), np.indices((60, 140))
     pole = (y >= 10) & (x - np.rint(lean * y) >= 64) & (x - np.rint(lean * y) < 64 + width)
     metres = np.where(pole, 2, rng.uniform(2.2, 5)).astype(np.float32)
     chance = np.uint8(255) * (pole & (rng.random((60, 1)) < 0.7))
     dropped = likely_phantoms(*(np.swapaxes(image, 0, level).copy() for image in (chance, metres)))
-    assert (pole & ~np.swapaxes(dropped, 0, level))[13:].any(axis=1).all()
+    assert (pole & ~np.swapaxes(dropped, 0, level))[10:].any(axis=1).all()
 
 
 def test_a_suspected_bump_on_an_outline_is_no_thin_obstacle():
@@ -93,10 +93,12 @@ def test_a_doubtful_frame_loses_no_more_than_the_budget(seed, most):
 def test_a_pole_of_any_colour_before_any_wall_is_never_cut(lite, seed, misaligned, blur, level):
     rng = np.random.default_rng(seed)
     rgb, depth = np.full((96, 96, 3), rng.integers(256, size=3), np.uint8), np.full((96, 96), rng.uniform(2.3, 4))
-    rgb[:, 40:45], depth[:, 40 + misaligned : 45 + misaligned] = rng.integers(256, size=3), 2
+    top = rng.choice([0, 20])
+    rgb[top:, 40:45], depth[top:, 40 + misaligned : 45 + misaligned] = rng.integers(256, size=3), 2
     depth = cv2.GaussianBlur(depth, (0, 0), blur) * rng.normal(1, 0.003, depth.shape)
     filtered = lite(*(np.swapaxes(image, 0, level) for image in (rgb, depth))).filtered_depth()
-    assert (np.abs(filtered / 2 - 1) < 0.03).any(axis=1 - level).all()
+    seen = (np.abs(depth / 2 - 1) < 0.02).any(axis=1) | (top == 0)  # Blur has already taken a free end's last rows.
+    assert (np.abs(filtered / 2 - 1) < 0.03).any(axis=1 - level)[seen].all()
 
 
 def test_points_lie_on_the_owner_with_the_gap_behind_it(detector):

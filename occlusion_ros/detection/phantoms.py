@@ -12,7 +12,7 @@ from occlusion_ros.detection.working_size import shrink_factor
 # Suspects may cost much, but never most of a noisy frame; slight doubts count only where they cost little.
 _BUDGETS = ((0.13, 0.075), (0.03, 0.01))
 _GUARD_REACH = 8  # pixels, at the working size
-_TIP = 3  # pixels at the end of a thin thing, which is as far as a bump on a swollen outline sticks out
+_BUMP, _WIDE = 4, 12  # pixels: how far a bump sticks out of a swollen outline, and the surface beneath reaches sideways
 _LEVEL, _SAME_SURFACE, _AS_NEAR, _STANDS_OUT = 1.005, 1.01, 1.025, 1.05  # ratios of depth
 _CHANCES = np.arange(256) / 255
 
@@ -59,7 +59,9 @@ def _obstacles(metres: np.ndarray, chance: np.ndarray, dropped: np.ndarray) -> t
         own = metres.take(crests)
         beyond = metres.take(crests + stride * along) > own * _STANDS_OUT
         thin = first_true(beyond[margin:]) + first_true(beyond[margin::-1]) <= row.size
-        onward = least.take(crests + across * np.array([[-_TIP], [_TIP]]))
-        thin &= ((onward <= own * _STANDS_OUT) | (onward >= NOWHERE)).all(0)  # It may go on unseen.
+        for outward in (-_BUMP * across, _BUMP * across):  # A bump has open space above it, and a wide surface beneath.
+            above = least.take(crests + outward)
+            beneath = np.minimum(*(metres.take(crests - outward + side * stride) for side in (-_WIDE, _WIDE)))
+            thin &= (above <= own * _STANDS_OUT) | (above >= NOWHERE) | (beneath > own * _STANDS_OUT)
         kept.append(crests[thin | (nearest.take(crests) > own * _AS_NEAR)])
     return tuple(axis - margin for axis in np.divmod(np.concatenate(kept), metres.shape[1]))
